@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from acpx.api.request import request_pigeons, request_robots
 from acpx.settings.config import SHIPPED, parse_list, parse_value, read_config
+from acpx.settings.errors import InputError
 from acpx.settings.section import show
 
 
@@ -71,6 +72,37 @@ def test_lists_take_ranges_words_and_inner_lists():
     assert parse_list("key", "0-2, 7") == (0, 1, 2, 7)
     assert parse_list("key", "p,mlp") == ("p", "mlp")
     assert parse_list("key", "[1,3],[2]") == ((1, 3), (2,))
+    assert parse_list("key", """"c,d", 'e,[', "f\\",", it's, o'clock""") == ("c,d", "e,[", 'f",', "it's", "o'clock")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("generations = 20.000", "write 20000"),
+        ("generations = 20,000", "thousands with no comma"),
+        ("generations = 20 000", "thousands with no comma"),
+        ("generations = 1.000.000", "thousands with no comma"),
+        ("search.mutation_sd = 0,5", "a decimal with a point"),
+        ("agent.controller = \u201cmlp\u201d", "curly quotes"),
+        ("agent.controller = mlp", "needs quotes"),
+        ("agent.bias = True", "lower case"),
+    ],
+)
+def test_a_slip_in_a_config_is_given_its_cause(line, cause, tmp_path):
+    (tmp_path / "mine.toml").write_text(f"seed = 1\n{line}\nrepeats = 1\n", "utf-8")
+    with pytest.raises(InputError, match=cause):
+        runs_of(tmp_path / "mine.toml")
+
+
+def test_a_number_that_can_only_mean_one_thing_is_read(tmp_path):
+    (tmp_path / "mine.toml").write_text("generations = 2e4\nrepeats = 1.0\nsearch.mutation_sd = 1.500")
+    (run,) = runs_of(tmp_path / "mine.toml")
+    assert (run.length, run.settings["search.mutation_sd"]) == (20_000, 1.5)
+
+
+def test_a_shipped_config_goes_by_its_path_in_a_checkout_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert read_config("configs/paper.toml").axes == read_config("paper").axes
 
 
 @pytest.mark.parametrize(
@@ -93,6 +125,15 @@ def test_lists_take_ranges_words_and_inner_lists():
         ("evolve --sweep seed=0-999 --sweep task.speed=0-999", "the limit is 100,000"),
         ("evolve --set search.population=1000000 --set agent.hidden=1024 --controller rnn", "GB"),
         ("evolve papr", "Did you mean paper?"),
+        ("evolve ./paper.toml", "there is no file ./paper.toml"),
+        ("evolve paper.toml", "there is no file paper.toml"),
+        ("evolve ./paper", "there is no file ./paper"),
+        ("evolve pigeon", "Did you mean acpx pigeon pigeon?"),
+        ("pigeon paper", "Did you mean acpx evolve paper?"),
+        ("evolve --set generations=20.000", "write 20000"),
+        ("evolve --set generations=20,000", "thousands with no comma"),
+        ("evolve --sweep generations=20,000", "thousands with no comma"),
+        ("evolve --set search.mutation_sd=0,5", "a decimal with a point"),
         ("evolve broken.toml", "broken.toml"),
         ("evolve --out broken.toml/results", "cannot write"),
         ("evolve --controller nowhere:Brain", "cannot import nowhere"),

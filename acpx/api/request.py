@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from acpx.running.record import Record
 
 Source = str | Path | None
+SECTIONS = {"evolve": {"task", "agent", "search", "generations", "repeats"}, "pigeon": {"box", "learner", "pigeons"}}
 
 
 class Request(NamedTuple):
@@ -34,6 +35,8 @@ def request_robots(source: Source, named: Settings, values: Settings | None, axe
     asked = _asked(named, values, axes)
     own_task = any(":" in show(changes.get(TASK)) for changes in (asked.values, asked.axes, *asked.variants.values()))
     base = read_config(source) if source else Config() if own_task else shipped_config("default")
+    if _command_for(base) == "pigeon":
+        raise InputError(f"{source} is a study of pigeons. Did you mean acpx pigeon {source}?")
     config = _over(base, asked)
     if FROM in config.axes or any(FROM in changes for changes in config.variants.values()):
         raise InputError(f"{FROM} takes one run file for the whole study")
@@ -47,7 +50,16 @@ def request_robots(source: Source, named: Settings, values: Settings | None, axe
 
 def request_pigeons(source: Source, named: Settings, values: Settings | None, axes: Settings | None) -> Request:
     base = read_config(source) if source else shipped_config("pigeon")
+    if _command_for(base) == "evolve":
+        raise InputError(f"{source} is a study of robots. Did you mean acpx evolve {source}?")
     return Request(*plan(_over(base, _asked(named, values, axes)), resolve_pigeons))
+
+
+def _command_for(config: Config) -> str | None:
+    """The command that its settings belong to, if they all agree."""
+    sections = {section_of(key) for table in (config.values, config.axes, *config.variants.values()) for key in table}
+    commands = [command for command, own in SECTIONS.items() if sections & own]
+    return commands[0] if len(commands) == 1 else None
 
 
 def _asked(named: Settings, values: Settings | None, axes: Settings | None) -> Config:

@@ -11,13 +11,23 @@ import tomli_w
 
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.parts import Parts
-from acpx.settings.section import Settings, plain, show
+from acpx.settings.section import ABOUT_NUMBERS, Settings, plain, show, typed_float
 
 _PACKAGE = Path(__file__).parent.parent
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 """The shipped configs: inside the installed package, or beside it in a checkout."""
 LARGEST_FILE = 1_000_000
 MOST_RUNS = 100_000
+_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
+_CAUSES = {
+    r"[\u2018-\u201f\u00ab\u00bb]": 'it has curly quotes, and TOML takes only straight ones: "',
+    r"[\u2010-\u2015\u2212]": "it has a dash, and TOML takes only the plain minus: -",
+    r"=\s*-?\d[\d.]*[,\s]\d|\d,0\d|\d\.\d+\.\d": ABOUT_NUMBERS,
+    r"[\u00a0\u2000-\u200d\u202f\ufeff]": "it has a no-break or invisible space: type the line again",
+    r"\b(True|False|TRUE|FALSE)\b": "write true and false in lower case",
+    r"=[\s\[]*(?!true|false)[A-Za-z]": 'text needs quotes, as in "mlp"',
+}
+"""What is often wrong with a line that TOML refuses."""
 
 
 @dataclass(frozen=True)
@@ -51,17 +61,15 @@ def read_config(source: str | Path) -> Config:
     """Read a TOML file, or the shipped config of that name."""
     path = Path(source).expanduser()
     if not path.is_file():
-        shipped = {file.stem: file for file in sorted(SHIPPED.glob("*.toml"))}
-        name = path.as_posix().lower().removeprefix("configs/").removesuffix(".toml")
-        if name not in shipped:
-            raise InputError(f"{source} is neither a file nor a shipped config. {suggest(name, shipped)}")
-        path = shipped[name]
+        path = _shipped_file(str(source))
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise InputError(f"it has {path.stat().st_size:,} bytes, and the limit is {LARGEST_FILE:,}")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(text := path.read_text(encoding="utf-8-sig"), parse_float=typed_float)
     except UnicodeDecodeError:
         raise InputError(f"{source} is not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"cannot read {source} as a TOML config: {error}{_cause(error, text)}") from None
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {source} as a TOML config: {error}") from None
     axes, variants = table.pop("sweep", {}), table.pop("variants", {})
@@ -76,6 +84,28 @@ def read_config(source: str | Path) -> Config:
         variants={name: flatten(changes) for name, changes in variants.items()},
         parts=Parts(folders=(Path.cwd(), path.resolve().parent)),
     )
+
+
+def _shipped_file(source: str) -> Path:
+    """A shipped config goes by its bare name, or by its path in a checkout. Any other path means the user's file."""
+    shipped = {file.stem: file for file in sorted(SHIPPED.glob("*.toml"))}
+    name, path = source.lower(), Path(source)
+    if path.parent == Path("configs") and not path.parent.exists():
+        name = path.stem.lower()
+    if name in shipped:
+        return shipped[name]
+    if path.stem.lower() in shipped:
+        raise InputError(f"there is no file {source}. For the shipped config, give its name alone: {path.stem.lower()}")
+    raise InputError(f"{source} is neither a file nor a shipped config. {suggest(path.stem, shipped)}")
+
+
+def _cause(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """The line that was refused, and why, if it is a common slip."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1 if number else -1].strip(" \t")
+    bare = re.sub(_QUOTED, '""', line).partition("#")[0]
+    cause = next((f"\n{cause[0].upper()}{cause[1:]}" for slip, cause in _CAUSES.items() if re.search(slip, bare)), "")
+    return f"\n    {line[:200]}{cause}" if line else ""
 
 
 def shipped_config(name: str) -> Config:
@@ -119,7 +149,8 @@ def parse_value(text: str) -> Any:
     """A TOML value, or else a bare word."""
     text = text.strip()
     try:
-        return plain(tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")["value"])
+        line = f"value = {text.lower() if text in ('True', 'False') else text}"
+        return plain(tomllib.loads(line, parse_float=typed_float)["value"])
     except tomllib.TOMLDecodeError:
         if text.startswith("[") and text.endswith("]"):
             return tuple(parse_value(item) for item in _split(text[1:-1]))
@@ -141,14 +172,14 @@ def parse_list(key: str, text: str) -> tuple:
 
 
 def _split(text: str) -> list[str]:
-    """Split at the commas that are outside brackets."""
+    """Split at the commas that are outside brackets and quotes."""
     items, depth = [""], 0
-    for character in text:
-        depth += (character == "[") - (character == "]")
-        if character == "," and depth == 0:
+    for piece in re.findall(rf"(?<!\w)(?:{_QUOTED})|.", text, re.DOTALL):
+        depth += (piece == "[") - (piece == "]")
+        if piece == "," and depth == 0:
             items.append("")
         else:
-            items[-1] += character
+            items[-1] += piece
     return [item for item in items if item.strip()]
 
 

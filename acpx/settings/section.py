@@ -1,6 +1,7 @@
 """What all groups of settings share: the kinds of value, and how a refusal is worded."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -24,10 +25,29 @@ def show(value: Any) -> str:
     return value if isinstance(value, str) else "none" if value is None else json.dumps(value, default=repr)
 
 
+class ThreePlaces(float):
+    """A number typed like 20.000, which is twenty to TOML and twenty thousand in much of the world."""
+
+
+def typed_float(text: str) -> float:
+    return ThreePlaces(text) if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text) else float(text)
+
+
+ABOUT_NUMBERS = "write a decimal with a point, as 0.5, and thousands with no comma, point or space, as 20000"
+
+
 def _number(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"-?\d+(,\d+|\s\d{3}|\.\d{3}(?=\.))+(\.\d+)?|0\d\d", value):
+        raise ValueError(ABOUT_NUMBERS)
     if isinstance(value, bool | str):
         raise ValueError("should be a number" + (", without quotes" if isinstance(value, str) else ""))
-    return plain(value)
+    return float(value) if isinstance(value, ThreePlaces) else plain(value)
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, ThreePlaces):
+        raise ValueError(f"{value:.3f} has a decimal point. For thousands, write {round(value * 1000)}")
+    return _number(value)
 
 
 def one_of(*choices: str) -> BeforeValidator:
@@ -42,7 +62,7 @@ def one_of(*choices: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-Whole = Annotated[int, BeforeValidator(_number)]
+Whole = Annotated[int, BeforeValidator(_whole)]
 Real = Annotated[float, BeforeValidator(_number)]
 Flag = Annotated[bool, Strict()]
 Wholes = Annotated[tuple[Whole, ...], BeforeValidator(lambda v: plain(v) if isinstance(plain(v), tuple) else (v,))]
