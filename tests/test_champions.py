@@ -46,6 +46,15 @@ def test_a_robot_that_echoes_a_still_world_predicts_it_perfectly():
     assert np.isnan(echo(occlusion=0).prediction().correlation)
 
 
+def test_prediction_is_of_what_the_controller_receives():
+    """Normalisation takes away the sign of the fed-back values, so the negated echo is the same robot."""
+    robot, negated = (echo(sign).with_settings({"agent.normalise": True}) for sign in (1, -1))
+    np.testing.assert_allclose(negated.replay().inputs, robot.replay().inputs)
+    assert robot.prediction() == pytest.approx(negated.prediction())
+    assert negated.prediction().correlation == pytest.approx(1)
+    assert echo().lesion("sensor", 1).prediction().correlation == pytest.approx(1)
+
+
 def test_feeding_back_a_constant_or_nothing_predicts_nothing():
     for robot in (echo().with_weights(output_weights=0, output_bias=[0, 1, 2, 3, 4]), echo().lesion("feedback")):
         assert robot.prediction() == (0, 0, 1)
@@ -78,8 +87,8 @@ def test_random_units_seem_to_know_much_until_the_bias_is_taken_off():
     table = representation(with_memory(lambda _: rng.normal(size=(80, 9, 6)))).query("concept == 'class'")
     assert table["plug_in"].mean() > 0.4
     assert table["bits"].mean() == pytest.approx(0, abs=0.05)
-    noisy = Replay({**echo().replay(), "fed_back": rng.normal(size=(80, 9, 4))}, None)
-    assert prediction(noisy).p_value > 0.05
+    noisy = Replay({**echo().replay(), "inputs": rng.normal(size=(80, 9, 4))}, None)
+    assert prediction(noisy, noisy.readings).p_value > 0.05
 
 
 def test_lesions_cut_what_they_name():

@@ -80,10 +80,12 @@ def test_pigeon_verdicts_follow_the_flocks():
             "early_movement": 1,
             "late_lapses": lapses,
         }
-        arrays = {name: np.r_[np.full(200, value), np.nan] for name, value in figures.items()}
-        return Record("pigeons", None, 201, {}, arrays | {"diverged": np.arange(201) == 200})
+        arrays = {name: np.r_[np.full(500, value), np.nan] for name, value in figures.items()}
+        return Record(
+            "pigeons", None, 501, {}, arrays | {"diverged": np.arange(501) == 500, "mean_actions": np.ones((1, 3))}
+        )
 
     claims = pigeon_claims({"cpacm": flock(1, 5, 0), "ocrm": flock(0.9, 3, 2)}).set_index("claim")
     assert claims.index[claims["verdict"] == "holds"].tolist() == ["1a", "2a", "3a", "3b", "4"]
     assert claims.index[claims["verdict"] == "does not hold"].tolist() == ["1b", "2b"]
-    assert claims.loc["3a", "low"] == pytest.approx(scipy.stats.binomtest(200, 200).proportion_ci(method="wilson").low)
+    assert claims.loc["3a", "low"] == pytest.approx(scipy.stats.binomtest(500, 500).proportion_ci(method="exact").low)

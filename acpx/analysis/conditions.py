@@ -31,9 +31,9 @@ def ordered(values: Iterable[Any]) -> list[Any]:
     return sorted(pd.Series(list(values)).dropna().unique().tolist(), key=usual_order)
 
 
-def half_width(standard_error: Any, degrees_of_freedom: Any) -> Any:
-    """Of Student's interval. NaN without a degree of freedom."""
-    return standard_error * stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2)
+def half_width(standard_error: Any, degrees_of_freedom: Any, among: int = 1) -> Any:
+    """Of Student's interval, as one `among` several that must all hold. NaN without a degree of freedom."""
+    return standard_error * stdtrit(degrees_of_freedom, 1 - (1 - CONFIDENCE) / 2 / among)
 
 
 def conditions(summary: pd.DataFrame) -> pd.DataFrame:

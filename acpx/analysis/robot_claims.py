@@ -2,10 +2,11 @@
 
 Scores are in correct trials, and differences are pooled over the partial occlusion times. Each repeat is an
 independent replication of the study, so intervals come from the jackknife over repeats. For a difference of means
-that is Student's interval.
+that is Student's interval. The jackknife needs a smooth statistic, so a maximum has an interval of its own.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,14 +25,50 @@ Cell = tuple[str, str, int]
 """A controller, a kind of feedback and an occlusion time."""
 
 
+Statistic = Callable[[np.ndarray], float]
+"""Of scores: groups x cells x repeats."""
+ROUNDING_VARIANCE = 1 / 6
+"""Of the difference between two scores, from their being whole trials."""
+
+
+def _jackknife(compute: Statistic, scores: np.ndarray) -> Estimate:
+    value, repeats = compute(scores), scores.shape[-1]
+    if repeats == 1:
+        return Estimate(value, np.nan, np.nan)
+    others = np.array([compute(np.delete(scores, repeat, axis=-1)) for repeat in range(repeats)])
+    pseudovalues = repeats * value - (repeats - 1) * others
+    centre, margin = pseudovalues.mean(), half_width(pseudovalues.std(ddof=1) / np.sqrt(repeats), repeats - 1)
+    return Estimate(value if np.isnan(centre) else centre, centre - margin, centre + margin)
+
+
+def _exact(compute: Statistic, scores: np.ndarray) -> Estimate:
+    """For a claim about these very runs, which needs no interval."""
+    return Estimate(*[compute(scores)] * 3)
+
+
+def _largest_rise(scores: np.ndarray) -> Estimate:
+    """The largest of many noisy rises is too large, so its lower bound holds for all of them at once (Bonferroni).
+
+    Among so many, some rise is the same in every repeat by chance. It gets the variance that rounding would give it.
+    """
+    repeats = scores.shape[-1]
+    rises = np.diff(scores, axis=1).reshape(-1, repeats)
+    means = rises.mean(axis=1)
+    if repeats == 1:
+        return Estimate(means.max(), np.nan, np.nan)
+    variances = rises.var(axis=1, ddof=1)
+    errors = np.sqrt(np.maximum(variances, min(variances.mean(), ROUNDING_VARIANCE)) / repeats)
+    low, high = means - half_width(errors, repeats - 1, len(means)), means + half_width(errors, repeats - 1)
+    return Estimate(means.max(), low.max(), high.max())
+
+
 class Claim(NamedTuple):
     number: str
     says: str
     statistic: str
     test: Test
     groups: Sequence[Sequence[Cell]]  # The statistic is pooled over those that the study has whole.
-    compute: Callable[[np.ndarray], float]  # Of scores: groups x cells x repeats.
-    exact: bool = False  # It is about these very runs, and needs no interval.
+    estimate: Callable[[np.ndarray], Estimate]
 
 
 def claims_of(runs: pd.DataFrame, records: Mapping[str, Record]) -> pd.DataFrame:
@@ -52,22 +89,12 @@ def robot_claims(summary: pd.DataFrame, steps: int, trials: int) -> pd.DataFrame
             found = np.stack([scores.loc[list(group)].to_numpy() for group in groups])
             found = found[..., ~np.isnan(found).any(axis=(0, 1))]
             if found.size:
-                rows.append((claim.number, claim.says, claim.statistic, claim.test, _estimate(claim, found)))
+                rows.append((claim.number, claim.says, claim.statistic, claim.test, claim.estimate(found)))
     return verdict_table(rows)
 
 
-def _estimate(claim: Claim, scores: np.ndarray) -> Estimate:
-    value, repeats = claim.compute(scores), scores.shape[-1]
-    if claim.exact or repeats == 1:
-        return Estimate(value, *[value if claim.exact else np.nan] * 2)
-    others = np.array([claim.compute(np.delete(scores, repeat, axis=-1)) for repeat in range(repeats)])
-    pseudovalues = repeats * value - (repeats - 1) * others
-    centre, margin = pseudovalues.mean(), half_width(pseudovalues.std(ddof=1) / np.sqrt(repeats), repeats - 1)
-    return Estimate(value if np.isnan(centre) else centre, centre - margin, centre + margin)
-
-
 def _claims(controllers: list[str], times: list[int], steps: int, trials: int) -> list[Claim]:
-    partial = [time for time in times if 0 < time < steps]
+    partly = [time for time in times if 0 < time < steps]
     later = [time for time in times if time >= 1]
     middling = np.array([steps / 3 <= time <= 2 * steps / 3 for time in times])
     curves = [(controller, feedback) for controller in controllers for feedback in FEEDBACKS]
@@ -75,11 +102,12 @@ def _claims(controllers: list[str], times: list[int], steps: int, trials: int) -
     def gap(number: str, says: str, test: Test, controller: str, first: list[str], second: str, of: str = "") -> Claim:
         """The mean of the `first` kinds of feedback, minus the `second` (of another controller, if it is named)."""
         words = f"{controller} {' and '.join(first)} minus {of + ' ' if of else ''}{second}"
-        groups = [[*((controller, kind, time) for kind in first), (of or controller, second, time)] for time in partial]
-        return Claim(number, says, words, test, groups, _first_minus_last)
+        groups = [[*((controller, kind, time) for kind in first), (of or controller, second, time)] for time in partly]
+        return Claim(number, says, words, test, groups, partial(_jackknife, _first_minus_last))
 
     def middling_spread(scores: np.ndarray) -> float:
-        spread = np.ptp(scores.mean(axis=-1).reshape(-1, len(times), len(FEEDBACKS)), axis=-1)
+        """Noise adds to any spread, and most at middling ot. From a variance, the jackknife takes it off exactly."""
+        spread = scores.mean(axis=-1).reshape(-1, len(times), len(FEEDBACKS)).var(axis=-1, ddof=1)
         return spread[:, middling].mean() - spread[:, ~middling].mean()
 
     def slope(scores: np.ndarray) -> float:
@@ -103,7 +131,7 @@ def _claims(controllers: list[str], times: list[int], steps: int, trials: int) -
             "during_occlusion minus none, at ot = 0",
             within(1),
             [[(controller, DURING, 0), (controller, NONE, 0)] for controller in controllers],
-            _first_minus_last,
+            partial(_jackknife, _first_minus_last),
         ),
         Claim(
             "5",
@@ -111,16 +139,15 @@ def _claims(controllers: list[str], times: list[int], steps: int, trials: int) -
             "largest distance of a run from half the trials",
             at_most(0),
             [[(*curve, steps)] for curve in curves],
-            lambda scores: np.abs(scores - trials / 2).max(),
-            exact=True,
+            partial(_exact, lambda scores: np.abs(scores - trials / 2).max()),
         ),
         Claim(
             "6",
             "the conditions differ most at middling ot",
-            "range of the three conditions, in the middle third of ot minus elsewhere",
+            "variance between the three conditions, in the middle third of ot minus elsewhere",
             above(0),
             [[(c, kind, t) for t in times for kind in FEEDBACKS] for c in controllers if len(set(middling)) == 2],
-            middling_spread,
+            partial(_jackknife, middling_spread),
         ),
         Claim(
             "7a",
@@ -128,16 +155,23 @@ def _claims(controllers: list[str], times: list[int], steps: int, trials: int) -
             "share of runs that beat the same repeat at ot = 0",
             above(0.5),
             [[(*curve, 1), (*curve, 0)] for curve in curves],
-            lambda scores: (scores[:, 0] > scores[:, 1]).mean(),
+            partial(_jackknife, lambda scores: (scores[:, 0] > scores[:, 1]).mean()),
         ),
-        Claim("7b", "from ot = 1, success falls", "slope of the mean curve", below(0), whole_curves, slope),
+        Claim(
+            "7b",
+            "from ot = 1, success falls",
+            "slope of the mean curve",
+            below(0),
+            whole_curves,
+            partial(_jackknife, slope),
+        ),
         Claim(
             "7c",
             "it does not fall smoothly",
             "largest rise of a curve from one ot to the next",
             above(1),
             whole_curves,
-            lambda scores: np.diff(scores.mean(axis=-1), axis=1).max(),
+            _largest_rise,
         ),
         gap("8a", "p gains from feedback", above(0), "p", both, NONE),
         gap("8b", "mlp gains from feedback", above(0), "mlp", both, NONE),
@@ -149,7 +183,7 @@ def _claims(controllers: list[str], times: list[int], steps: int, trials: int) -
             "pooled sd of success",
             below(0.001),
             [[(*curve, time)] for curve in curves for time in times],
-            pooled_sd,
+            partial(_jackknife, pooled_sd),
         ),
     ]
 

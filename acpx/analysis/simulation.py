@@ -22,16 +22,18 @@ class Prediction(NamedTuple):
     p_value: float
 
 
-def prediction(replay: Replay, shuffles: int = SHUFFLES) -> Prediction:
-    """The correlation between the fed-back values and the readings that occlusion hides. NaN without occlusion.
+def prediction(replay: Replay, sighted: np.ndarray, shuffles: int = SHUFFLES) -> Prediction:
+    """The correlation, while occluded, between the controller's inputs and those that sight would have given it.
 
+    `sighted` is the hidden readings, normalised as the inputs are. The fed-back values themselves will not do:
+    normalisation takes away their sign and scale, so robots that differ in those can be the same robot.
     Each sensor at each step is first centred over the trials, so that merely keeping time predicts nothing.
-    The baseline pairs each trial's fed-back values with another trial's readings.
+    The baseline pairs each trial's inputs with another trial's readings. Without occlusion, all is NaN.
     """
     hidden = replay.occluded[0]
     if not hidden.any():
         return Prediction(np.nan, np.nan, np.nan)
-    guessed, actual = (_unit_length(values[:, hidden]) for values in (replay.fed_back, replay.readings))
+    guessed, actual = (_unit_length(values[:, hidden]) for values in (replay.inputs, sighted))
     orders = _orders(np.zeros(len(actual), int), shuffles)
     found, *by_chance = (np.vdot(guessed, actual[order]) for order in orders)
     return Prediction(float(found), float(np.quantile(by_chance, 0.95)), _p_value(found, np.array(by_chance)))

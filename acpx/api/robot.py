@@ -8,11 +8,12 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Any, Self
 
+import jax
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from acpx.agents.agent import Agent
+from acpx.agents.agent import Agent, normalise
 from acpx.agents.controllers import MLP
 from acpx.agents.lesions import LesionedAgent
 from acpx.agents.rollout import Occlusion
@@ -22,7 +23,7 @@ from acpx.analysis.replay import Replay
 from acpx.analysis.watching import replay_of
 from acpx.api.request import request_robots
 from acpx.running.assembly import build_agent, build_occlusion
-from acpx.running.float64 import success_of
+from acpx.running.float64 import in_float64, success_of
 from acpx.running.record import Record
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.parts import Parts, source_hash
@@ -31,6 +32,7 @@ from acpx.settings.section import Settings
 
 log = logging.getLogger("acpx")
 LESIONS = ("feedback", "recurrence", "sensor", "unit")
+_normalise_all = jax.jit(jax.vmap(jax.vmap(normalise, (0, None)), (0, None)))
 
 
 class Robot:
@@ -85,8 +87,13 @@ class Robot:
         return self._replay
 
     def prediction(self) -> simulation.Prediction:
-        """How well the fed-back values predict the readings that occlusion hides, against a shuffled baseline."""
-        return simulation.prediction(self._replay)
+        """How well what its controller receives while occluded matches what sight would give it, against shuffles."""
+        sighted = np.array(self._replay.readings, float)
+        sighted[..., list(self._cuts.get("dead_sensors", ()))] = 0
+        if self._agent.normalise:
+            with in_float64():
+                sighted = np.asarray(_normalise_all(sighted, self._agent.zero_sum))
+        return simulation.prediction(self._replay, sighted)
 
     def representation(self) -> pd.DataFrame:
         """What the inner state tells of the object at each step, beyond what the sensors tell, in bits."""

@@ -18,7 +18,8 @@ CURVE_POINTS = 120
 ABOUT_CLAIMS = """\
 Each claim of van Dartel et al. that these runs can test has one statistic, fixed in advance, or one for each of its
 parts. Differences are in correct trials, pooled over the occlusion times (ot) between none and all. Intervals are 95%,
-over repeats. A claim holds if its whole interval passes the test, and does not hold if none of it does."""
+over repeats; that of 7c allows for its being the largest of many rises.
+A claim holds if its whole interval passes the test, and does not hold if none of it does."""
 ABOUT_TIMING = """\
 Claim 7a is why `task.timing` is `act_first` by default, so it is no independent test. Compare `fall_first`."""
 
