@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from acpx.cli import options
+from acpx.cli.devices import only_cpu
 from acpx.cli.exits import clear_exits
 
 app = typer.Typer(
@@ -44,7 +45,7 @@ def evolve(
 
     The same command goes on where it stopped.
     """
-    with clear_exits(resumable=True):
+    with clear_exits(resumable=True), only_cpu(str(device).lower() == "cpu"):
         from acpx.api.request import request_robots
         from acpx.cli.printing import list_runs, print_results
         from acpx.settings.robots import CONTROLLER, FEEDBACK, FROM, OCCLUSION, TASK
@@ -75,7 +76,7 @@ def pigeon(
     dry_run: options.DryRun = False,
 ) -> None:
     """Put flocks of pigeons in the Skinner box. Without a CONFIG: the three models."""
-    with clear_exits(resumable=True):
+    with clear_exits(resumable=True), only_cpu(str(device).lower() == "cpu"):
         from acpx.api.request import request_pigeons
         from acpx.cli.printing import list_runs, print_results
         from acpx.settings.pigeons import MODEL
@@ -92,7 +93,7 @@ def pigeon(
 @app.command()
 def report(folder: options.Folder) -> None:
     """Make a folder's summary.csv, figures and report.md again, from its runs."""
-    with clear_exits():
+    with clear_exits(), only_cpu():
         from acpx.api.commands import load
 
         print(f"The report is {load(folder).report()}")
@@ -108,7 +109,7 @@ def replay(
     config: options.PartsConfig = None,
 ) -> None:
     """Watch a champion: a table of every step, a trial as a picture and a GIF, and a map of the outcomes."""
-    with clear_exits():
+    with clear_exits(), only_cpu():
         from acpx.api.exports import export_replay, load_robots
 
         robot = load_robots(folder, parts or (), config).named(run)
@@ -124,7 +125,7 @@ def evaluate(
     config: options.PartsConfig = None,
 ) -> None:
     """Score every champion in worlds that it did not evolve in."""
-    with clear_exits():
+    with clear_exits(), only_cpu():
         from acpx.api.exports import export_evaluation, load_robots
         from acpx.cli.printing import print_conditions
 
@@ -140,7 +141,7 @@ def ceilings(
     memoryless: Annotated[bool, typer.Option("--memoryless", help="Add it for a robot without memory.")] = False,
 ) -> None:
     """Print, as CSV, the most correct trials that a robot can reach at each occlusion time."""
-    with clear_exits():
+    with clear_exits(), only_cpu():
         from acpx.api import commands
 
         table = commands.ceilings(config, set=options.settings(values, None)[0], memoryless=memoryless)

@@ -91,7 +91,7 @@ def _blocks(run: Run, first: int, pool: Executor, lanes: list) -> Iterator[Block
 
     def block(start: int, device: Any) -> Block:
         count = min(size, run.length - start)
-        with jax.enable_x64(False):
+        with jax.enable_x64(False), jax.default_device(device):
             lives, moments = program(*jax.device_put((rates, key_words(run.identity), start, count), device))
             figures = jax.device_get(lives.end_figures | {"diverged": lives.diverged})
             sample = _sample(lives, min(SAMPLED - start, count)) if start < SAMPLED else {}

@@ -1,14 +1,15 @@
 """What this machine has: cores, memory, devices and compiler options."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import jax
+import loky
 import psutil
 from jax.experimental.xla_metadata import set_xla_metadata
 
+from acpx.running.cgroups import memory_limits
 from acpx.settings.errors import InputError
 
 _CPU_OPTIONS: dict[str, Any] = {
@@ -22,9 +23,8 @@ _CPU_OPTIONS: dict[str, Any] = {
 
 
 def core_count() -> int:
-    """The cores that this process may use."""
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and its container's quota."""
+    return loky.cpu_count()
 
 
 def find_devices(kind: str | None) -> list[Any]:
@@ -32,6 +32,7 @@ def find_devices(kind: str | None) -> list[Any]:
     kind = kind and kind.lower()
     if kind not in (None, "cpu", "gpu"):
         raise InputError(f"device = {kind}: should be cpu or gpu")
+    host = cpu()
     if kind != "cpu":
         try:
             return jax.local_devices(backend="gpu")
@@ -40,11 +41,17 @@ def find_devices(kind: str | None) -> list[Any]:
                 raise InputError(
                     'JAX finds no GPU. For an NVIDIA card, install acpx[cuda]: in the checkout, pip install ".[cuda]"'
                 ) from None
-    return [cpu()]
+    return [host]
 
 
 def cpu() -> Any:
-    return jax.local_devices(backend="cpu")[0]
+    """Champions are scored on it whatever they evolve on, so it is added to platforms that leave it out."""
+    if (platforms := jax.config.values["jax_platforms"]) and "cpu" not in platforms.split(","):
+        jax.config.update("jax_platforms", f"{platforms},cpu")
+    try:
+        return jax.local_devices(backend="cpu")[0]
+    except RuntimeError as error:
+        raise InputError(f"JAX_PLATFORMS should name cpu, and only what is here, as in cuda,cpu: {error}") from None
 
 
 def is_one_cpu(devices: list[Any]) -> bool:
@@ -60,7 +67,11 @@ def describe(devices: list[Any]) -> str:
 
 def memory_of(device: Any) -> int:
     """Bytes."""
-    return (device.memory_stats() or {}).get("bytes_limit") or psutil.virtual_memory().total
+    return (device.memory_stats() or {}).get("bytes_limit") or _host_memory()
+
+
+def _host_memory() -> int:
+    return min([psutil.virtual_memory().total, *memory_limits()])
 
 
 def require_memory(needed: float, device: Any, what: str) -> None:

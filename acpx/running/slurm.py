@@ -14,6 +14,19 @@ from acpx.settings.slurm import Shard, SlurmSettings
 log = logging.getLogger("acpx")
 MOST_TIMEOUTS = 1000
 """Each job saves as it goes, so running out of time is no reason to give up."""
+LOCAL_MINUTES = 10 * 365 * 24 * 60
+"""On this machine a job has no time limit: submitit would queue it again only a few times."""
+ENDED = (
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "REVOKED",
+    "TIMEOUT",
+)
 
 
 class _Job:
@@ -49,7 +62,7 @@ def run_array(
     local = settings.local or not shutil.which("sbatch")
     executor = submitit.AutoExecutor(logs, "local" if local else "slurm", slurm_max_num_timeout=MOST_TIMEOUTS)
     asked = {
-        "timeout_min": settings.time,
+        "timeout_min": LOCAL_MINUTES if local else settings.time,
         "cpus_per_task": settings.cpus,
         "gpus_per_node": settings.gpus or None,
         "mem_gb": settings.memory,
@@ -66,6 +79,7 @@ def run_array(
         log.info("Running %d jobs on this machine%s.", count, "" if settings.local else ", which has no sbatch")
     else:
         log.info("Submitted job array %s. It goes on if you stop waiting.", jobs[0].job_id.partition("_")[0])
+        _watch_until_ended(jobs)
     failed = 0
     for number, job in enumerate(submitit.helpers.as_completed(jobs, poll_frequency=1), start=1):
         failure = job.exception()
@@ -73,6 +87,20 @@ def run_array(
         log.info("Job %s %s (%d of %d).", job.job_id, "failed" if failure else "is done", number, count)
     if failed:
         raise JobsFailed(f"{failed} of {count} jobs failed: see {logs}")
+
+
+def _watch_until_ended(jobs: Sequence[Any]) -> None:
+    """submitit takes a job for done in any state that it does not know, such as SUSPENDED, and asks no more of it."""
+    from submitit.slurm.slurm import SlurmInfoWatcher
+
+    class Watcher(SlurmInfoWatcher):
+        def is_done(self, job_id: str, mode: str = "standard") -> bool:
+            return self.get_state(job_id, mode).upper().startswith(ENDED)
+
+    watcher = Watcher(delay_s=600)
+    for job in jobs:
+        job.watcher = watcher
+        watcher.register_job(job.job_id)
 
 
 def _import_path(folders: Sequence[Path]) -> list[Path | str]:
