@@ -1,6 +1,8 @@
 """A results folder survives being stopped, extended, shared and damaged."""
 
+import contextlib
 import errno
+import functools
 import json
 import shutil
 import signal
@@ -14,6 +16,7 @@ from builders import ROOT, arrays_in, evolve, start
 
 import acpx
 from acpx.running.folder import Folder
+from acpx.running.record import DamagedFile, read_record
 
 pytestmark = pytest.mark.usefixtures("no_report")
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -87,6 +90,84 @@ def test_a_damaged_file_is_named_set_aside_and_redone(tmp_path, caplog):
     assert f"{path} is damaged" in caplog.text
     assert [aside.read_bytes() for aside in path.parent.glob("*.damaged")] == [half]
     np.testing.assert_equal(arrays_in(tmp_path), before)
+
+
+def test_a_flipped_byte_in_one_run_costs_only_that_run(command, tmp_path, caplog):
+    bad, good = evolve(out=tmp_path, repeats=2).summary["run"]
+    data = bytearray((path := tmp_path / "runs" / f"{bad}.npz").read_bytes())
+    data[data.index(arrays_in(tmp_path)[bad]["history_mean"].tobytes())] ^= 1
+    path.write_bytes(data)
+    study = acpx.load(tmp_path)
+    assert f"{path} is damaged" in caplog.text
+    assert {robot.name for robot in study.robots()} == set(study.histories()["run"]) == {good}
+    for words in ("report", "evaluate"):
+        result = command(words, tmp_path)
+        assert result.exit_code == 0
+        assert f"{path} is damaged" in result.stderr
+    assert pd.read_csv(tmp_path / "summary.csv")["run"].tolist() == [good]
+
+
+def test_no_flipped_bit_in_a_files_index_goes_unseen(tmp_path):
+    sound = next((FIXTURES / "format-1" / "robots" / "runs").glob("p-*"))
+    data, arrays = sound.read_bytes(), read_record(sound).arrays
+    for place in range(len(data) - 250, len(data)):
+        (path := tmp_path / "run.npz").write_bytes(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
+        with contextlib.suppress(DamagedFile):
+            np.testing.assert_equal(read_record(path).arrays, arrays)
+
+
+@pytest.mark.parametrize("text", ["[1,2]", "null", '{"p-12345678": "many"}', "{", "\xff"])
+def test_a_malformed_asked_json_stops_nothing(text, tmp_path):
+    evolve(out=tmp_path)
+    (tmp_path / "asked.json").write_text(text, "latin-1")
+    assert acpx.load(tmp_path).status == "1 run"
+    assert evolve(out=tmp_path).finished
+    assert (tmp_path / "asked-1.damaged").read_text("latin-1") == text
+
+
+def test_labels_follow_the_latest_config_and_no_run_is_redone(tmp_path):
+    config, out = tmp_path / "mine.toml", tmp_path / "out"
+    config.write_text("variants.one.seed = 1\nvariants.two.seed = 2")
+    evolve(config=config, out=out, repeats=2)
+    before = arrays_in(out)
+    config.write_text("variants.two.seed = 1\nvariants.one.seed = 2")
+    assert evolve(config=config, out=out, generations=5).table["variant"].tolist() == ["two", "one"]
+    assert pd.read_csv(out / "summary.csv")["variant"].tolist() == ["two", "two", "one", "one"]
+    for name, arrays in arrays_in(out).items():
+        np.testing.assert_equal(arrays | {"meta": None}, before[name] | {"meta": None})
+
+
+@pytest.mark.parametrize(
+    ("run", "seeds"),
+    [
+        (functools.partial(evolve, set={"agent.occlusion": 4}), [121868, 128594]),
+        (functools.partial(acpx.pigeon, model="ocrm", pigeons=2, steps=12, quiet=True), [27230, 167356]),
+    ],
+)
+def test_runs_whose_short_names_collide_are_kept_apart(run, seeds, tmp_path):
+    def names(study):
+        return dict(zip(study.summary["seed"], study.summary["run"], strict=True))
+
+    alone = [run(seed=seed) for seed in seeds]
+    (short,) = {name for study in alone for name in study.summary["run"]}
+    assert len(run(sweep={"seed": seeds})) == 2
+    for seed in reversed(seeds):
+        run(seed=seed, out=tmp_path / "commands")
+    for study in reversed(alone):
+        study.save(tmp_path / "saved")
+    for out in tmp_path.iterdir():
+        first = names(acpx.load(out))
+        assert first[seeds[1]] == short != first[seeds[0]]
+        assert names(run(sweep={"seed": seeds}, out=out)) == first
+        assert len(times_of(out)) == 2
+
+
+def test_a_large_box_is_not_in_every_pigeons_row(tmp_path):
+    boxes = [[[state] * 3] * 64 for state in (1, 2)]
+    study = acpx.pigeon(model="ocrm", pigeons=20, steps=2, sweep={"box.transitions": boxes}, out=tmp_path, quiet=True)
+    assert (tmp_path / "summary.csv").stat().st_size < 40 * 200
+    assert len(study.table) == 2
+    assert (study.flock(transitions=boxes[0]).states[:, 1] == 1).all()
 
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):

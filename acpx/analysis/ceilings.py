@@ -15,7 +15,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 import acpx
-from acpx.running.record import write_text
+from acpx.running.files import write_text
 from acpx.settings.errors import InputError
 from acpx.settings.robots import TASK
 from acpx.settings.section import Settings, defaults_of, read_section, show

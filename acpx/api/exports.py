@@ -14,8 +14,9 @@ from acpx.api.commands import load
 from acpx.api.request import Source
 from acpx.api.study import Study
 from acpx.plots.document import draw, file_name
+from acpx.running.files import OwnFiles
 from acpx.running.folder import Folder
-from acpx.running.summary import write_csv
+from acpx.running.summary import to_csv
 from acpx.settings.agent import CONTROLLERS
 from acpx.settings.errors import InputError
 from acpx.settings.robots import CONTROLLER
@@ -34,43 +35,45 @@ def load_robots(folder: str, parts: Iterable[str], config: Source) -> Study:
 
 def export_replay(robot: "Robot", folder: Path, trial: int | None, analyse: bool) -> Path:
     """Without a `trial`, the one that is drawn is a success in which the robot sees the most."""
-    replay, target = robot.replay(), folder / "replays" / file_name(robot.name)
+    opened = Folder(folder)
+    own, replay, target = opened.own, robot.replay(), opened.path / "replays" / file_name(robot.name)
     trial = int(np.lexsort([np.abs(replay.sensors).sum(axis=(1, 2)), replay.score])[-1]) if trial is None else trial
     replay.check_trial(trial)
-    with Folder(folder).lock(f"replay-{target.name}"):
-        draw(target / f"trial-{trial}", plots.trial, replay, trial)
-        draw(target / "outcomes", plots.outcomes, replay)
-        write_csv(target / "steps.csv", replay.table)
+    with opened.lock(f"replay-{target.name}"):
+        own.write_text(target / "steps.csv", to_csv(replay.table))
+        draw(target / f"trial-{trial}", plots.trial, replay, trial, write=own.write)
+        draw(target / "outcomes", plots.outcomes, replay, write=own.write)
         if replay.falling:
-            plots.animate(replay, target / f"trial-{trial}.gif", trial)
+            plots.animate(replay, target / f"trial-{trial}.gif", trial, write=own.write)
         if analyse:
-            _export_analysis(robot, target)
+            _export_analysis(robot, target, own)
     return target
 
 
-def _export_analysis(robot: "Robot", target: Path) -> None:
-    draw(target / "weights", plots.weights, robot.weights)
+def _export_analysis(robot: "Robot", target: Path, own: OwnFiles) -> None:
+    draw(target / "weights", plots.weights, robot.weights, write=own.write)
     if robot.settings[CONTROLLER] in CONTROLLERS:
-        draw(target / "network", plots.network, robot.weights)
-    write_csv(target / "prediction.csv", pd.DataFrame([robot.prediction()]))
+        draw(target / "network", plots.network, robot.weights, write=own.write)
+    own.write_text(target / "prediction.csv", to_csv(pd.DataFrame([robot.prediction()])))
     tables = {"lesions": robot.lesions()}
     if robot.replay().falling:
         tables |= {"representation": robot.representation(), "transitions": robot.replay().transitions()}
     for name, table in tables.items():
-        write_csv(target / f"{name}.csv", table)
-        draw(target / name, getattr(plots, name), table)
+        own.write_text(target / f"{name}.csv", to_csv(table))
+        draw(target / name, getattr(plots, name), table, write=own.write)
 
 
 def export_evaluation(study: Study, values: Settings, axes: Settings) -> tuple[pd.DataFrame, Path]:
     """The mean success of each condition in each world, and the folder that has the rest."""
     assert study.folder is not None
-    table = study.evaluate(values, axes)
+    folder = Folder(study.folder)
     asked = hashlib.sha256(repr((values, axes)).encode()).hexdigest()[:8]
     target = study.folder / "evaluations" / file_name(f"{' '.join([*values, *axes])[:50]} {asked}")
-    target.mkdir(parents=True, exist_ok=True)
+    folder.own.require_free(target / "evaluation.csv")
+    table = study.evaluate(values, axes)
     tested = [name for name in table.columns if name.startswith("test.")]
-    with Folder(study.folder).lock(f"evaluation-{asked}"):
-        write_csv(target / "evaluation.csv", table)
+    with folder.lock(f"evaluation-{asked}"):
+        folder.own.write_text(target / "evaluation.csv", to_csv(table))
         for setting in [name for name in tested if name in swept(table)] or tested[:1]:
-            draw(target / file_name(f"success by {setting}"), plots.success_by, table, setting)
+            draw(target / file_name(f"success by {setting}"), plots.success_by, table, setting, write=folder.own.write)
     return conditions(table), target

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any, TypeVar
 
+import jax
+
 from acpx.api.pigeon_study import PigeonStudy
 from acpx.api.request import Request, Source
 from acpx.api.study import Study
@@ -29,11 +31,12 @@ def launch_robots(
         raise InputError("shard and slurm need a results folder: give out")
     if jobs is not None and (shard or not 1 <= jobs <= MOST_JOBS):
         raise InputError(f"--slurm {jobs}: should be 1 to {MOST_JOBS:,} jobs, and cannot go with --shard")
+    request = _named_for(out, request)
     runs = request.runs[shard.first :: shard.of] if shard else request.runs
     # The machine that submits jobs seldom has their GPUs, so it checks the runs on its CPU.
-    evolution = Evolution(
-        runs, find_devices("cpu" if jobs else device), request.start.weights if request.start else None
-    )
+    devices = find_devices("cpu" if jobs else device)
+    with jax.default_device(devices[0]):
+        evolution = Evolution(runs, devices, request.start.weights if request.start else None)
     if jobs:
         require_submitit()
     if not out:
@@ -52,10 +55,15 @@ def launch_robots(
 def launch_pigeons(request: Request, out: Source, device: str | None, quiet: bool) -> PigeonStudy:
     from acpx.running.flocks import Flocks
 
+    request = _named_for(out, request)
     flocks = Flocks(request.runs, find_devices(device))
     store = _prepare(request, out, PIGEONS)
     _run(flocks, store, quiet)
     return _results(PigeonStudy, request, request.runs, store)
+
+
+def _named_for(out: Source, request: Request) -> Request:
+    return request._replace(runs=Folder(out).named_here(request.runs)) if out else request
 
 
 def _prepare(request: Request, out: Source, kind: str) -> Store:

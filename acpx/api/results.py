@@ -3,15 +3,16 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
-from acpx.running.folder import Folder
+from acpx.running.folder import REPORTED, Folder
 from acpx.running.record import Record, write_record
-from acpx.running.summary import cell, in_order, summary_of, write_csv
+from acpx.running.summary import cell, in_order, summary_of, to_csv
 from acpx.settings.config import Config
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.parts import Parts
@@ -43,10 +44,15 @@ class Results(ABC):
     @classmethod
     def rebuild(cls, folder: Folder, must_report: bool = False, only_if_finished: bool = False) -> None:
         """Write the files that are made from the runs. Unless it `must`, a report that fails is only a warning."""
-        folder.check_writable()
+        folder.check_writable(*REPORTED)
         with folder.lock():
             study = cls.of_folder(folder, folder.records(warn=not must_report))
-            write_csv(folder.path / "summary.csv", study._summary)
+            try:
+                folder.own.write_text(folder.path / "summary.csv", to_csv(study._summary))
+            except PermissionError as error:  # On Windows, a spreadsheet that has it open.
+                if must_report:
+                    raise
+                log.warning("The runs are saved, but summary.csv is not: %s. To try again: acpx report DIR", error)
             try:
                 if study.finished or not only_if_finished:
                     study._write_report(folder.path)
@@ -102,13 +108,15 @@ class Results(ABC):
         target, records = Folder(folder), list(self._records.values())
         if not records:
             raise InputError("there is no run to save")
-        target.create(records[0].kind, {record.run.name: record.facts.get("sources") for record in records})
-        for record in records:
-            with target.lock(record.run.name):
-                if (there := target.read(record.run)) is None or there.done < record.done:
-                    write_record(target.file_of(record.run), record.whole())
+        runs = target.named_here([record.run for record in records])
+        sources = {run.name: record.facts.get("sources") for run, record in zip(runs, records, strict=True)}
+        target.create(records[0].kind, sources)
+        for run, record in zip(runs, records, strict=True):
+            with target.lock(run.name):
+                if (there := target.read(run)) is None or there.done < record.done:
+                    write_record(target.file_of(run), replace(record.whole(), run=run))
         if self._config:
-            target.announce(self._config, [record.run for record in records], self._start)
+            target.announce(self._config, runs, self._start)
         self.rebuild(target)
         return target.path
 

@@ -45,7 +45,7 @@ class Study(Results):
         start = (run or "").replace("\\", "/").rpartition("/")[2].removesuffix(".npz").lower()
         if not (names := [name for name in self._records if name.startswith(start)]):
             raise InputError(f"there is no run {start or 'yet'}. {suggest(start, self._records)}")
-        return self.best(run=names)
+        return self.best(run=start if start in names else names)
 
     def histories(self, points: int | None = None, **filters: Any) -> pd.DataFrame:
         """Each run's best and mean success in every generation, or in about `points` of them."""

@@ -17,7 +17,7 @@ from PIL import Image
 from acpx.analysis.replay import Replay
 from acpx.plots.diagrams import ring_diagram
 from acpx.plots.style import BLUE, ORANGE, RED, SHADE, SKY, Canvas, drawn_on, legend, panels
-from acpx.running.record import write_atomically
+from acpx.running.files import Writer, write_atomically
 
 MOST_FRAMES = 100
 
@@ -86,7 +86,7 @@ def _signals(replay: Replay, number: int, ax: Canvas) -> Any:
     return panel
 
 
-def animate(replay: Replay, path: str | Path, number: int = 0) -> Path:
+def animate(replay: Replay, path: str | Path, number: int = 0, *, write: Writer = write_atomically) -> Path:
     """Write one trial as a GIF: the object falls towards the robot, and the sky darkens while it is occluded."""
     replay.check_trial(number)
     figure, steps = Figure(figsize=(4.6, 3.1), dpi=100), replay.world.steps
@@ -107,7 +107,7 @@ def animate(replay: Replay, path: str | Path, number: int = 0) -> Path:
             artist.remove()
     durations = [max(4500 // len(frames), 60)] * (len(frames) - 1) + [1500]
     options = {"save_all": True, "append_images": frames[1:], "duration": durations, "loop": 0}
-    write_atomically(Path(path), lambda file: frames[0].save(file, "GIF", **options))
+    write(Path(path), lambda file: frames[0].save(file, "GIF", **options))
     return Path(path)
 
 

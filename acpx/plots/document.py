@@ -1,5 +1,6 @@
 """A report under construction: Markdown, and the figures that it shows."""
 
+import itertools
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 
 from acpx.analysis.conditions import as_words
 from acpx.plots.style import literal, save
-from acpx.running.record import write_text
+from acpx.running.files import OwnFiles, Writer, write_atomically
 
 MOST_SETUPS = 8
 """Sets of comparable runs that get figures and verdicts of their own. The table of results has them all."""
@@ -21,13 +22,13 @@ def escaped(text: object) -> str:
     return re.sub(r"([\\`*\[\]<>|&~#$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(str(text).split()))
 
 
-def draw(path: Path, plot: Callable, *data: Any, title: str = "") -> None:
+def draw(path: Path, plot: Callable, *data: Any, title: str = "", write: Writer = write_atomically) -> None:
     """Draw a plot and save it, without pyplot, which would keep the figure and might open a window."""
     figure = Figure()
     plot(*data, ax=figure)
     if title:
         figure.suptitle(literal(title), size=11, wrap=True)
-    save(figure, path)
+    save(figure, path, write)
 
 
 def file_name(text: str) -> str:
@@ -36,7 +37,7 @@ def file_name(text: str) -> str:
 
 class Document:
     def __init__(self, folder: Path, title: str) -> None:
-        self._folder, self._blocks = folder, [f"# {title}"]
+        self._own, self._figures, self._blocks = OwnFiles(folder), folder / "figures", [f"# {title}"]
         self._names: list[str] = []
 
     def add(self, *paragraphs: str) -> None:
@@ -56,19 +57,19 @@ class Document:
 
     def figure(self, name: str, label: str, caption: str, plot: Callable, *data: Any) -> None:
         """`label` tells which runs it shows, if not all."""
-        stem = file_name(f"{name} {label}")
-        stem += f"-{len(self._names)}" * (stem in self._names)
+        first = file_name(f"{name} {label}")
+        stem = next(filter(self._is_free, itertools.chain([first], (f"{first}-{n}" for n in itertools.count(1)))))
         self._names.append(stem)
-        draw(self._folder / "figures" / stem, plot, *data, title=label)
+        draw(self._figures / stem, plot, *data, title=label, write=self._own.write)
         self.add(f"![{escaped(name)}](figures/{stem}.png)", caption)
+
+    def _is_free(self, stem: str) -> bool:
+        files = (self._figures / f"{stem}.{suffix}" for suffix in ("png", "pdf"))
+        return stem not in self._names and all(map(self._own.is_free, files))
 
     def write(self) -> None:
         """Figures that only an earlier report showed are removed: they are of runs that have since changed."""
-        path = self._folder / "report.md"
-        earlier = (
-            re.findall(r"\]\(figures/([a-z0-9-]+)\.png\)", path.read_text("utf-8", "replace")) if path.exists() else []
-        )
-        write_text(path, "\n\n".join(self._blocks) + "\n")
-        for stem in set(earlier) - set(self._names):
-            for suffix in ("png", "pdf"):
-                (self._folder / "figures" / f"{stem}.{suffix}").unlink(missing_ok=True)
+        self._own.write_text(self._own.root / "report.md", "\n\n".join(self._blocks) + "\n")
+        for path in list(self._figures.glob("*")):
+            if path.stem not in self._names:
+                self._own.remove(path)

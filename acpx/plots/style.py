@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from acpx.running.record import write_atomically
+from acpx.running.files import Writer
 from acpx.settings.errors import InputError
 
 Canvas = Axes | Figure | np.ndarray | list[Axes] | None
@@ -84,12 +84,11 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$").replace("_", "\u200b_", str(text).startswith("_"))
 
 
-def save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path, write: Writer) -> None:
     """As PNG and PDF. `path` has no suffix."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path.with_name(f"{path.name}.png"), lambda file: figure.savefig(file, format="png", dpi=150))
+    write(path.with_name(f"{path.name}.png"), lambda file: figure.savefig(file, format="png", dpi=150))
     figure.set_layout_engine(None)  # The layout is done, and takes as long as the drawing.
-    write_atomically(
+    write(
         path.with_name(f"{path.name}.pdf"),
         lambda file: figure.savefig(file, format="pdf", metadata={"CreationDate": None}),
     )

@@ -1,18 +1,19 @@
 """A run's file, which is both its result and its checkpoint. No JAX is needed to read one."""
 
 import json
-import os
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 import acpx
+from acpx.running.files import Writer, write_atomically
 from acpx.settings.errors import InputError
 from acpx.settings.runs import Run
 from acpx.settings.section import plain
@@ -23,6 +24,10 @@ ROBOTS, PIGEONS = "robots", "pigeons"
 
 class DamagedFile(InputError):
     """A file that should hold a run and cannot be read as one."""
+
+
+class ForeignFile(DamagedFile):
+    """A sound archive that holds something other than a run."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ def versions() -> dict[str, str]:
     return {"acpx": acpx.__version__, "python": platform.python_version(), **libraries}
 
 
-def write_record(path: Path, record: Record) -> None:
+def write_record(path: Path, record: Record, write: Writer = write_atomically) -> None:
     run = record.run
     meta = {
         "format": FORMAT,
@@ -71,14 +76,18 @@ def write_record(path: Path, record: Record) -> None:
         **record.facts,
     }
     arrays: dict[str, Any] = {"meta": np.array(json.dumps(meta)), **record.arrays}
-    write_atomically(path, lambda file: np.savez(file, **arrays))
+    write(path, lambda file: np.savez(file, **arrays))
 
 
-def read_record(path: Path, whole: bool = True) -> Record:
-    """Read a run's file; unless `whole`, all but its arrays."""
+def read_record(path: Path, whole: bool = True, verify: bool = True) -> Record:
+    """Read a run's file; unless `whole`, all but its arrays. To `verify` is to test every array's checksum."""
     with path.open("rb") as stream:  # A file that cannot be opened is not damaged, and must not be set aside.
         try:
             file = np.load(stream, allow_pickle=False)
+            if verify and not _is_sound(file.zip):
+                raise BadZipFile
+            if "meta" not in file:
+                raise ForeignFile(f"{path} is not a run's file")
             meta = json.loads(file["meta"].item())
             if (found := meta.pop("format")) <= FORMAT:
                 settings = {key: plain(value) for key, value in meta.pop("settings").items()}
@@ -89,25 +98,14 @@ def read_record(path: Path, whole: bool = True) -> Record:
                 if not whole:
                     return Record(kind, run, done, meta, path=path)
                 return Record(kind, run, done, meta, {name: file[name] for name in file.files if name != "meta"})
-        except MemoryError:
+        except (MemoryError, ForeignFile):
             raise
         except Exception as error:  # Damage surfaces as any of a dozen errors from zipfile, NumPy and json.
             raise DamagedFile(f"{path} is damaged, or is not a run's file ({type(error).__name__})") from error
     raise InputError(f"{path} is in format {found}, and this acpx reads up to format {FORMAT}: upgrade acpx")
 
 
-def write_atomically(path: Path, write: Callable[[IO[bytes]], object]) -> None:
-    """After a crash or a full disk, `path` is the old file or the new. The caller holds a lock on it."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            write(file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    write_atomically(path, lambda file: file.write(text.encode()))
+def _is_sound(archive: ZipFile) -> bool:
+    """The index has no checksum. Damage to it can give two arrays one name, or turn the later ones into a comment."""
+    listed = {entry.filename for entry in archive.infolist() if not entry.comment}
+    return len(listed) == len(archive.infolist()) and archive.testzip() is None

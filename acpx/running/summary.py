@@ -1,13 +1,13 @@
 """summary.csv: the runs of a folder as one table."""
 
+import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from acpx.running.record import PIGEONS, Record, write_text
+from acpx.running.record import PIGEONS, Record
 from acpx.settings.agent import CONTROLLERS, FEEDBACKS
 from acpx.settings.pigeons import MODEL, MODELS
 from acpx.settings.robots import CONTROLLER, FEEDBACK, OCCLUSION
@@ -16,11 +16,16 @@ from acpx.settings.section import Settings, show
 CONDITION = {"controller": CONTROLLER, "feedback": FEEDBACK, "occlusion": OCCLUSION}
 ROBOT_COLUMNS = ["run", *CONDITION, "repeat", "variant", "generations", "success", "fitness"]
 END_FIGURES = ["final_red", "final_entropy", "late_lapses"]
+LONGEST_TABLE = 256
+"""Characters. A box is in every pigeon's row, so a larger one is named by its size and a hash."""
 _USUAL_ORDER = {name: place for place, name in enumerate([*CONTROLLERS, *FEEDBACKS, *MODELS])}
 
 
 def cell(value: Any) -> Any:
     """A setting as a table holds it. A list is JSON, and None is "none": an empty cell means "does not apply"."""
+    is_table = isinstance(value, tuple) and value and isinstance(value[0], tuple)
+    if is_table and len(text := show(value)) > LONGEST_TABLE:
+        return f"{len(value)} x {len(value[0])} table {hashlib.sha256(text.encode()).hexdigest()[:12]}"
     return show(value) if value is None or isinstance(value, tuple) else value
 
 
@@ -81,7 +86,3 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
-
-
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    write_text(path, to_csv(table))

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -27,6 +27,25 @@ class Run:
     repeat: int = 0
     variant: str = DEFAULT_VARIANT
     parts: Mapping[str, type] = field(default_factory=dict, compare=False)  # Classes from outside acpx, by setting.
+
+    @property
+    def fingerprint(self) -> tuple:
+        """What no two runs share. Flocks of different size or length have one identity, and names are too short."""
+        return self.identity, self.settings.get("pigeons"), self.settings.get("steps")
+
+
+def named_apart(runs: Iterable[Run], earlier: Iterable[Run] = ()) -> list[Run]:
+    """The runs, each under the name that it had `earlier`; one whose name another has taken gets a longer one."""
+    names = {run.fingerprint: run.name for run in earlier}
+    taken, renamed = set(names.values()), []
+    for run in runs:
+        if (name := names.get(run.fingerprint)) is None:
+            name = run.name
+            while name in taken:
+                name += hashlib.sha256(repr(run.fingerprint).encode()).hexdigest()[:8]
+        taken.add(name)
+        renamed.append(run if name == run.name else replace(run, name=name))
+    return renamed
 
 
 class Resolved(NamedTuple):
@@ -62,12 +81,12 @@ def plan(config: Config, resolve: Resolver) -> Plan:
     """Validate the whole study and list its runs. Runs that come to the same are listed once."""
     variants = config.variants or {DEFAULT_VARIANT: {}}
     _refuse_above_limit(math.prod(map(len, config.axes.values())) * len(variants))
-    runs: dict[str, Run] = {}
+    runs: dict[tuple, Run] = {}
     resolved: list[Resolved] = []
     for (variant, changes), point in itertools.product(variants.items(), points(config)):
         resolved.append(resolve({**point, **changes}, config.parts))
         for run in resolved[-1].runs:
-            if runs.setdefault(run.name, replace(run, variant=variant)).length != run.length:
+            if runs.setdefault(run.fingerprint, replace(run, variant=variant)).length != run.length:
                 raise InputError(
                     "generations cannot be an axis, nor all that sets a variant apart: "
                     "a longer run contains the shorter, in its history"
@@ -81,7 +100,7 @@ def plan(config: Config, resolve: Resolver) -> Plan:
     for key, axis in config.axes.items():
         if not any(key in each.complete for each in resolved) or all(key in changes for changes in variants.values()):
             raise InputError(f"no run uses the axis {key} = {show(axis)}")
-    return Plan(list(runs.values()), replace(config, values=_filled_in(config, resolved)))
+    return Plan(named_apart(runs.values()), replace(config, values=_filled_in(config, resolved)))
 
 
 def _filled_in(config: Config, resolved: list[Resolved]) -> dict[str, Any]:
