@@ -10,27 +10,30 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from acpx import plots, testing
-    from acpx.agents.layers import dense
     from acpx.api.commands import ceilings, evolve, load, pigeon
-    from acpx.api.pigeon_study import PigeonStudy
     from acpx.api.robot import Robot
     from acpx.api.study import Study
+    from acpx.core.controller import Encoding
+    from acpx.core.layers import dense
+    from acpx.models.falling_objects.task import FallingObjects
+    from acpx.models.pigeon.study import PigeonStudy
     from acpx.settings.errors import InputError
-    from acpx.tasks.falling_objects import FallingObjects
 
 _HOMES = {
-    "FallingObjects": "tasks.falling_objects",
+    "Encoding": "core.controller",
+    "FallingObjects": "models.falling_objects.task",
     "InputError": "settings.errors",
-    "PigeonStudy": "api.pigeon_study",
+    "PigeonStudy": "models.pigeon.study",
     "Robot": "api.robot",
     "Study": "api.study",
     "ceilings": "api.commands",
-    "dense": "agents.layers",
+    "dense": "core.layers",
     "evolve": "api.commands",
     "load": "api.commands",
     "pigeon": "api.commands",
 }
 __all__ = [
+    "Encoding",
     "FallingObjects",
     "InputError",
     "PigeonStudy",

@@ -1,162 +1,167 @@
-"""Checks that a task, controller or optimiser of your own keeps to its protocol. Each says what is wrong."""
+"""Checks that a task, controller or optimiser of your own keeps to its protocol. Each says what is wrong.
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from typing import Any
+`check_task` and `check_controller` give a `Speed`, which says whether the part is on the fast paths, and if not, why.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PyTree
+from jaxtyping import Array
 
-from acpx.agents.agent import Agent
-from acpx.agents.controllers import Controller, Perceptron, gene_count, unpack
-from acpx.agents.paths import fastest_path, step_by_step
-from acpx.agents.rollout import Occlusion
+from acpx.core.agent import Agent
+from acpx.core.controller import Controller, Encoding
+from acpx.core.keys import without_keys
+from acpx.core.rollout import Occlusion
+from acpx.core.task import Task, start_states
+from acpx.core.traced_parts import TracedController, TracedTask
+from acpx.core.tracing import calling, require
 from acpx.running.checkpoint import check_weight_names
-from acpx.running.float64 import in_float64
-from acpx.running.keys import without_keys
+from acpx.running.probes import probes_of
+from acpx.scoring.choice import some_genomes
+from acpx.scoring.compiler import cpu, jit_for
+from acpx.scoring.cpu import CPUScorer
+from acpx.scoring.gpu import GPUScorer
+from acpx.scoring.reference import in_float64, reference_scores
 from acpx.search.protocol import Optimiser
+from acpx.search.space import GeneSpace
+from acpx.search.traced import TracedOptimiser
+from acpx.settings.errors import ProtocolError
 from acpx.settings.parts import METHODS, settings_of
-from acpx.settings.robots import ALGORITHM, CONTROLLER, TASK
-from acpx.tasks.falling_objects import FallingObjects
-from acpx.tasks.protocol import Task, as_arrays, is_random, start_states
+from acpx.settings.registry import ALGORITHM, CONTROLLER, PARTS, TASK, imported
 
-GENOMES = 16
+__all__ = ["ProtocolError", "Speed", "check_controller", "check_optimiser", "check_task"]
 
-
-class ProtocolError(AssertionError):
-    """A part does not do what acpx asks of it."""
+GENOMES, GENERATIONS = 16, 100
+NUDGES = (1 - 1e-5, 1 + 1e-5)
+"""A trial whose score these factors on the weights would change is on a knife's edge. Rounding may tip no other."""
 
 
-def check_task(task: Task) -> None:
-    """Its sizes, that its states keep their form, that its scores lie in [0, 1], and what it declares."""
+class Speed(NamedTuple):
+    """Why a part misses a fast path, or None where it does not. What misses runs under `vmap`, with the same result."""
+
+    cpu: str | None
+    gpu_kernel: str | None
+
+    def __repr__(self) -> str:
+        on_a_cpu = f"partly under plain vmap, since {self.cpu}" if self.cpu else "all in scalars"
+        on_a_gpu = f"not in one kernel, since {self.gpu_kernel}" if self.gpu_kernel else "in one kernel"
+        return f"On a CPU: {on_a_cpu}. On a GPU: {on_a_gpu}."
+
+
+def check_task(task: Task) -> Speed:
+    """Its sizes, that its states keep their form, that it is pure, what it declares, and the fast path."""
     _check_object(task, TASK)
     for name in ("steps", "sensor_count", "motor_count"):
         size = getattr(task, name, None)
-        _require(isinstance(size, int) and size > 0, f"{name} should be a whole number above 0, and is {size}")
-    with _calling("trials(key)" if is_random(task) else "trials()"):
-        states, again, other = (jax.jit(partial(start_states, task))(jax.random.key(seed)) for seed in (0, 0, 1))
-        repeatable = _same(start_states(task, jax.random.key(0)), again, exactly=False)
-    lengths = {leaf.shape[:1] for leaf in jax.tree.leaves(states)}
-    _require(len(lengths) == 1 and () not in lengths, f"trials() should stack its arrays alike, not as {lengths}")
-    _require(repeatable, "trials() differs from call to call: set random = True, and draw from its key")
-    _require(not is_random(task) or not _same(states, other), "it says random = True, but trials(key) ignores the key")
-    listed = task.readings() if hasattr(task, "readings") else None
-    sense, step, count = jax.jit(jax.vmap(task.sense)), jax.jit(jax.vmap(task.step)), lengths.pop()[0]
-    for motors in np.random.default_rng(0).normal(0, 3, (task.steps, count, task.motor_count)).astype(np.float32):
-        with _calling("sense(state)"):
-            readings = np.asarray(sense(states))
-        _require_shape("sense(state)", readings.shape[1:], (task.sensor_count,))
-        for reading in np.unique(readings, axis=0) if listed is not None else ():
-            _require((reading == np.float32(listed)).all(axis=1).any(), f"readings() does not list {reading}")
-        with _calling("step(state, motors)"):
-            before, states = states, step(states, motors)
-        _require_same_form("step(state, motors)", states, before)
-    with _calling("score(state)"):
-        scores = np.asarray(jax.jit(jax.vmap(task.score))(states), float)
-    _require_shape("score(state)", scores.shape[1:], ())
-    in_range = scores.min() >= 0 and scores.max() <= 1
-    _require(in_range, f"score(state) should lie in [0, 1], and ran from {scores.min():.4g} to {scores.max():.4g}")
-    _check_paths(Agent(task, Perceptron(), "during_occlusion"))
+        require(isinstance(size, int) and size > 0, f"{name} should be a whole number above 0, and is {size}")
+    traced: Any = TracedTask(task)
+    require(
+        traced == TracedTask(task), "it differs from call to call: set random = True, and draw from the key of trials"
+    )
+    first, second = (jax.tree.leaves(without_keys(jax.jit(traced.trials)(jax.random.key(seed)))) for seed in (0, 1))
+    varies = not all(map(np.array_equal, first, second))
+    require(varies or not traced.random, "it says random = True, but trials(key) ignores the key")
+    return _check_agent(Agent(traced, imported(PARTS[CONTROLLER]["p"].part)()))
 
 
-def check_controller(controller: Controller, inputs: int = 4, outputs: int = 5) -> None:
-    """Its shapes, that its memory keeps its form, and that the fast paths agree with it."""
+def check_controller(controller: Controller, inputs: int = 4, outputs: int = 5) -> Speed:
+    """Its shapes, that its memory keeps its form, that it is pure, and the fast path."""
     _check_object(controller, CONTROLLER)
-    with _calling("shapes(inputs, outputs)"):
-        shapes = controller.shapes(inputs, outputs)
-        check_weight_names(shapes)
-        weights = unpack(jax.random.normal(jax.random.key(0), (gene_count(shapes),)), shapes)
-    with _calling("first_memory()"):
-        memory = as_arrays(controller.first_memory())
-    with _calling("step(weights, memory, inputs)"):
-        arguments = weights, memory, jnp.linspace(0.1, 1, inputs)
-        (after, found), again = jax.jit(controller.step)(*arguments), controller.step(*arguments)
-    _require_shape("step's outputs", found.shape, (outputs,))
-    _require_same_form("step's memory", after, memory)
-    _require(np.isfinite(found).all(), f"step gave the outputs {found}, which are not finite")
-    _require(_same((after, found), again, exactly=False), "step differs from call to call: it should be pure")
-    _check_paths(Agent(FallingObjects(), controller, "during_occlusion", True, 0.01))
+    traced: Any = TracedController(controller, inputs, outputs)
+    require(traced == TracedController(controller, inputs, outputs), "it differs from call to call: it should be pure")
+    with calling("storing its weights"):
+        check_weight_names(traced.shapes(inputs, outputs))
+    agent = Agent(_Drift(inputs, outputs), traced)
+    weights = agent.decode(some_genomes(agent, 1)[0])
+    found = traced.step(weights, agent.init(weights).memory, jnp.linspace(0.1, 1, inputs))[1]
+    require(np.isfinite(found).all(), f"step gave the outputs {found}, which are not finite")
+    return _check_agent(agent)
 
 
 def check_optimiser(optimiser: Optimiser, population: int = 32, genes: int = 4) -> None:
-    """That it starts from the first generation, that its state keeps its form, and that it maximises."""
+    """That it starts from the first generation, that its state keeps its form, and that it follows the scores up."""
     _check_object(optimiser, ALGORITHM)
-    key, *keys = jax.random.split(jax.random.key(0), 101)
-    first = jax.random.uniform(key, (population, genes), minval=-3, maxval=3)
-    ask, tell = jax.jit(optimiser.ask), jax.jit(optimiser.tell)
-    with _calling("init(key, genomes), then ask(state)"):
-        state = jax.jit(optimiser.init)(key, first)
-        genomes = ask(state)
-    _require(_same(genomes, first), "the first ask(state) should give the genomes that init was given")
-    distances = []
-    for key in keys:
-        distance = jnp.abs(genomes - 5)  # A trial for each gene, best at 5.
-        distances.append(float(distance.mean()))
-        with _calling("tell(key, state, scores), then ask(state)"):
-            before, state = state, tell(key, state, 1 / (1 + distance / 5))
-            genomes = ask(state)
-        _require_same_form("tell(key, state, scores)", state, before)
-        _require_shape("ask(state)", genomes.shape, first.shape)
-    _require(np.mean(distances[-10:]) < distances[0], "100 generations did not raise its scores: it should maximise")
+    space = GeneSpace.of(Encoding(genes, lambda genome: {}), 3.0)
+    traced = TracedOptimiser(optimiser, space, population, genes)
+    key, keys = jax.random.key(0), jax.random.split(jax.random.key(1), GENERATIONS)
+    first = space.init(key, population)
+    require(
+        np.allclose(traced.ask(traced.init(key, first)), first),
+        "the first ask(state) should give the genomes that init was given",
+    )
+
+    @jax.jit
+    def places(goal: Array) -> Array:
+        """Each generation's mean gene. There is a trial for each gene, which is best at the goal."""
+
+        def turn(state: Any, key: Array) -> tuple[Any, Array]:
+            genomes = traced.ask(state)
+            return traced.tell(key, state, 1 / (1 + jnp.abs(genomes - goal) / 5)), genomes.mean()
+
+        return jax.lax.scan(turn, traced.init(key, first), keys)[1]
+
+    # The same keys, and opposite goals: an optimiser that ignores the scores ends in one place both times.
+    up, down = (places(goal)[-10:].mean() - first.mean() for goal in (5.0, -5.0))
+    require(down < 0 < up, f"{GENERATIONS} generations did not raise its scores: it should maximise")
+
+
+@dataclass(frozen=True)
+class _Drift:
+    """A smooth task of any size, to try a controller in."""
+
+    sensor_count: int
+    motor_count: int
+    steps: int = 6
+
+    def trials(self) -> Array:
+        return jnp.sin(jnp.arange(16.0 * self.sensor_count)).reshape(16, -1)
+
+    def sense(self, state: Array) -> Array:
+        return state
+
+    def step(self, state: Array, motors: Array) -> Array:
+        return jnp.roll(state, 1) / 2 + jnp.tanh(motors).mean()
+
+    def score(self, state: Array) -> Array:
+        return state.mean()
 
 
 def _check_object(part: Any, key: str) -> None:
-    _require(not isinstance(part, type), f"give an object, such as {getattr(part, '__name__', '')}(), not its class")
+    require(not isinstance(part, type), f"give an object, such as {getattr(part, '__name__', '')}(), not its class")
     for method in METHODS[key]:
-        _require(callable(getattr(part, method, None)), f"it has no method {method}; it needs {METHODS[key]}")
-    with _calling("hashing it and making it again from its settings (use @dataclass(frozen=True))"):
+        require(callable(getattr(part, method, None)), f"it has no method {method}; it needs {METHODS[key]}")
+    with calling("hashing it and making it again from its settings (use @dataclass(frozen=True))"):
         hash(part)
         if not type(part).__module__.startswith("acpx."):
             type(part)(**settings_of(part))
 
 
-def _check_paths(agent: Agent) -> None:
-    """The shortcut that follows from what the parts declare must score as the general path, in float32 and float64."""
-    occluded = range(agent.task.steps // 2, agent.task.steps)
-    genomes = np.random.default_rng(0).normal(size=(GENOMES, gene_count(agent.shapes)))
+def _check_agent(agent: Agent) -> Speed:
+    """The CPU's scorer must give each trial the score that the reference gives it."""
+    probes_of(agent)
+    steps, genomes = agent.task.steps, some_genomes(agent, GENOMES)
+    occlusion, scorer = Occlusion(steps - steps // 3, steps), CPUScorer.of(agent, range(steps - steps // 3, steps))
 
-    def scores(path: Callable) -> np.ndarray:
-        def score(genome: jax.Array) -> jax.Array:
-            starts = start_states(agent.task, jax.random.key(0))
-            return path(agent, unpack(genome, agent.shapes), starts, Occlusion(occluded.start, occluded.stop))
+    def reference(genome: Array) -> Array:
+        return reference_scores(agent, agent.decode(genome), start_states(agent.task, jax.random.key(0)), occlusion)
 
-        return np.asarray(jax.jit(jax.vmap(score))(genomes), float)
-
-    with _calling("a whole trial"):
-        general, fast = scores(step_by_step), scores(fastest_path(agent, occluded))
-    with _calling("a whole trial in float64, as for a champion"), in_float64():
-        scores(step_by_step)
-    agreeing = np.isclose(general, fast, atol=1e-3, equal_nan=True).mean()
-    _require(agreeing > 0.97, f"the fast path scores only {agreeing:.0%} of trials as the general one does")
-
-
-def _require(fact: Any, otherwise: str) -> None:
-    if not fact:
-        raise ProtocolError(otherwise)
-
-
-def _require_shape(what: str, found: tuple, wanted: tuple) -> None:
-    _require(found == wanted, f"{what} should have the shape {wanted}, and has {found}")
-
-
-def _require_same_form(what: str, after: PyTree, before: PyTree) -> None:
-    new, old = (jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", tree) for tree in (after, before))
-    same = jax.tree.flatten(new) == jax.tree.flatten(old)
-    _require(same, f"{what} should keep the form that it was given, {old}, and is {new}")
-
-
-def _same(first: PyTree, second: PyTree, exactly: bool = True) -> bool:
-    pairs = zip(*(jax.tree.leaves(without_keys(as_arrays(tree))) for tree in (first, second)), strict=True)
-    return all(a.shape == b.shape and np.allclose(a, b, *(0, 0) if exactly else (1e-4, 1e-5)) for a, b in pairs)
-
-
-@contextmanager
-def _calling(what: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        hint = " It runs under jit: use jnp.where, not if." * isinstance(error, jax.errors.ConcretizationTypeError)
-        raise ProtocolError(f"{what} failed.{hint} {type(error).__name__}: {error}") from error
+    with calling("a whole trial"):
+        fast = jit_for(cpu(), lambda genomes: scorer(genomes, start_states(agent.task, jax.random.key(0)), occlusion))(
+            genomes
+        )
+        plain = np.asarray(jit_for(cpu(), jax.vmap(reference))(genomes))
+    with calling("a whole trial in float64, as for a champion"), in_float64():
+        wide = jit_for(cpu(), jax.vmap(reference))
+        exact, *nudged = (np.asarray(wide(genomes.astype(float) * factor)) for factor in (1, *NUDGES))
+    fast, plain, *nudged = (
+        np.isclose(each, exact, rtol=1e-3, atol=1e-3, equal_nan=True) for each in (fast, plain, *nudged)
+    )
+    wrong = ~fast & plain & np.all(nudged, axis=0)
+    require(
+        not wrong.any(),
+        f"the fast path gives {wrong.sum()} of {wrong.size} trials other scores than the reference does",
+    )
+    return Speed(scorer.graph.why_whole(), GPUScorer(agent, in_kernel=True).why_not_these_parts())

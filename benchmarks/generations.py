@@ -1,4 +1,7 @@
-"""The time of one generation on one core, beside the yardstick's: in the nine conditions, or at other `sizes`."""
+"""The time of one generation on one core, beside the yardstick's: in the nine conditions, or at other `sizes`.
+
+With `own`, that of a user's controllers beside the same work built in.
+"""
 
 import sys
 import time
@@ -7,25 +10,22 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import Any
 
+import jax
 from jax import Array
 from jax import numpy as jnp
 
 import acpx
-from acpx.api.request import request_robots
-from acpx.running.checkpoint import Underway
-from acpx.running.evolution import chunk_of, stacked
-from acpx.running.machine import cpu
-from acpx.running.program import program_of
-from acpx.settings.agent import CONTROLLERS, FEEDBACKS
+from acpx.settings.agent import FEEDBACKS
+from benchmarks.programs import compiled
 from benchmarks.timing import fastest, print_table, use_one_core
-from benchmarks.yardstick import Yardstick
+from benchmarks.yardstick import CONTROLLERS, Yardstick
 
 OCCLUSION = 4
 
 
 @dataclass(frozen=True)
 class OwnElman:
-    """The `rnn`, as a user would write it on `acpx.dense`."""
+    """The `rnn`, as a user would write it."""
 
     hidden: int = 4
 
@@ -37,22 +37,44 @@ class OwnElman:
         return jnp.zeros(self.hidden)
 
     def step(self, weights: dict[str, Array], memory: Array, inputs: Array) -> tuple[Array, Array]:
-        memory = acpx.dense(weights["w"], jnp.concatenate([inputs, memory]), weights["b"], jnp.tanh)
-        return memory, acpx.dense(weights["w_out"], memory, weights["b_out"])
+        memory = jnp.tanh(weights["w"] @ jnp.concatenate([inputs, memory]) + weights["b"])
+        return memory, weights["w_out"] @ memory + weights["b_out"]
 
 
-def compiled(settings: dict[str, Any], generations: int) -> Callable[[], object]:
-    """A function that runs this many generations of acpx, 1,024 at most."""
-    run = request_robots(None, {}, {"agent.occlusion": OCCLUSION, **settings}, None).runs[0]
-    program = program_of(run, [cpu()])
-    underway = Underway.resume(run, program, None, None)
-    searches = program.advance(chunk_of([underway], 1), stacked([underway.search], program))[0]
-    return lambda: program.advance(chunk_of([underway], generations), searches)
+@dataclass(frozen=True)
+class OwnGRU:
+    """As a user would write it. Three gates of `hidden` units are about the work of an `rnn` of twice as many."""
+
+    hidden: int = 4
+
+    def shapes(self, inputs: int, outputs: int) -> dict[str, tuple[int, ...]]:
+        units = self.hidden
+        return {"w": (3, units, inputs + units), "b": (3, units), "w_out": (outputs, units), "b_out": (outputs,)}
+
+    def first_memory(self) -> Array:
+        return jnp.zeros(self.hidden)
+
+    def gate(self, weights: dict[str, Array], number: int, signal: Array, activation: Callable) -> Array:
+        return activation(weights["w"][number] @ signal + weights["b"][number])
+
+    def step(self, weights: dict[str, Array], memory: Array, inputs: Array) -> tuple[Array, Array]:
+        update, reset = (self.gate(weights, n, jnp.concatenate([inputs, memory]), jax.nn.sigmoid) for n in (0, 1))
+        memory += update * (self.gate(weights, 2, jnp.concatenate([inputs, reset * memory]), jnp.tanh) - memory)
+        return memory, weights["w_out"] @ memory + weights["b_out"]
 
 
-def compare(name: str, yardstick: Yardstick, controller: Any = None) -> dict[str, Any]:
+@dataclass(frozen=True)
+class DenseGRU(OwnGRU):
+    """The same on `acpx.dense`, as the built-in controllers are."""
+
+    def gate(self, weights: dict[str, Array], number: int, signal: Array, activation: Callable) -> Array:
+        return acpx.dense(weights["w"][number], signal, weights["b"][number], activation)
+
+
+def compare(name: str, yardstick: Yardstick) -> dict[str, Any]:
     settings = {
-        "agent.controller": controller or yardstick.controller,
+        "agent.controller": yardstick.controller,
+        "agent.occlusion": OCCLUSION,
         "agent.feedback": yardstick.feedback,
         "agent.hidden": yardstick.hidden,
         "search.population": yardstick.population,
@@ -78,12 +100,28 @@ def nine_conditions() -> None:
 
 def other_sizes() -> None:
     """All on `rnn` with feedback `always`, which has no shortcut."""
-    rows = [compare(f"{hidden} hidden", Yardstick(hidden=hidden)) for hidden in (1, 8, 16, 32, 64)]
+    rows = [compare(f"{hidden} hidden", Yardstick(hidden=hidden)) for hidden in (1, 2, 8, 12, 16, 24, 32, 48, 64)]
     rows += [compare(f"population {size}", Yardstick(population=size)) for size in (10, 1000, 10_000)]
     rows += [compare("width 200, 90 steps", Yardstick(width=200, steps=90))]
-    print_table([*rows, compare("own controller", Yardstick(), OwnElman())])
+    print_table(rows)
+
+
+def own_controllers() -> None:
+    pairs = {
+        "Elman, 4 units": (OwnElman(), "rnn"),
+        "Elman, 32 units": (OwnElman(32), "rnn"),
+        "GRU": (OwnGRU(), DenseGRU()),
+    }
+    rows = []
+    for name, (own, built_in) in pairs.items():
+        given = {"agent.feedback": "always", "agent.occlusion": OCCLUSION, "agent.hidden": own.hidden}  # type: ignore[attr-defined]
+        mine, other = fastest(*(compiled({"agent.controller": each, **given}, 100) for each in (own, built_in)))
+        rows.append(
+            {"case": name, "own us": round(1e4 * mine), "built in us": round(1e4 * other), "ratio": mine / other}
+        )
+    print_table(rows)
 
 
 if __name__ == "__main__":
     use_one_core()
-    other_sizes() if "sizes" in sys.argv else nine_conditions()
+    {"": nine_conditions, "sizes": other_sizes, "own": own_controllers}["".join(sys.argv[1:])]()

@@ -11,7 +11,7 @@ import numpy as np
 import acpx
 from acpx.settings.agent import FEEDBACKS
 from acpx.settings.config import shipped_config
-from benchmarks.generations import compiled
+from benchmarks.programs import compiled
 from benchmarks.timing import fastest, print_table
 
 GENERATIONS, TIMES = 20_000, range(2, 8)
@@ -22,7 +22,9 @@ SEARCHES = {name: {"search.algorithm": name} for name in OTHERS} | {"strongest.t
 
 def microseconds() -> dict[str, float]:
     """Of a generation, as a mean over the kinds of feedback."""
-    conditions = [{"agent.controller": "rnn", "agent.feedback": feedback} for feedback in FEEDBACKS]
+    conditions = [
+        {"agent.controller": "rnn", "agent.feedback": feedback, "agent.occlusion": 4} for feedback in FEEDBACKS
+    ]
     times = [fastest(*(compiled(each | search, 1000) for search in SEARCHES.values())) for each in conditions]
     return dict(zip(SEARCHES, 1e3 * np.mean(times, axis=0), strict=True))
 

@@ -11,9 +11,9 @@ import time
 from functools import partial
 from pathlib import Path
 
-from acpx.settings.agent import CONTROLLERS, FEEDBACKS
+from acpx.settings.agent import FEEDBACKS
 from benchmarks.timing import print_table, seconds
-from benchmarks.yardstick import Yardstick
+from benchmarks.yardstick import CONTROLLERS, Yardstick
 
 GENERATIONS, SAMPLED_GENERATIONS = 20_000, 100
 TIMES, REPEATS = range(10), 5

@@ -14,6 +14,7 @@ from evosax.algorithms import SimpleGA
 from jax import Array
 
 SENSORS, REACH = 4, 4.5
+CONTROLLERS = ("p", "mlp", "rnn")
 Network = dict[str, Array]
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import acpx
-from acpx.api.request import request_robots
+from acpx.api.request import request
+from acpx.running.assembly import Assembler
+from acpx.settings.registry import ROBOTS
 
 ROOT = Path(__file__).parent.parent
 FEEDBACKS = ["none", "during_occlusion", "always"]
@@ -27,7 +29,20 @@ def evolve(**keywords):
 
 
 def run_of(settings):
-    return request_robots(None, {}, {"agent.feedback": "none", "repeats": 1, **settings}, None).runs[0]
+    return request(ROBOTS, None, {}, {"agent.feedback": "none", "repeats": 1, **settings}, None).runs[0]
+
+
+def assembled(settings):
+    run = run_of(settings)
+    return Assembler({run.settings[key]: part for key, part in run.parts.items()}), run.spec
+
+
+def agent_of(settings):
+    return Assembler.agent(*assembled(settings))
+
+
+def optimiser_of(settings):
+    return Assembler.optimiser(*assembled(settings))
 
 
 @functools.cache

@@ -26,7 +26,7 @@ def rank_promotion_is_an_error(request):
 def no_report(monkeypatch):
     """For tests of what is stored, which need not wait for figures."""
     monkeypatch.setattr("acpx.api.study.Study._write_report", lambda *_: None)
-    monkeypatch.setattr("acpx.api.pigeon_study.PigeonStudy._write_report", lambda *_: None)
+    monkeypatch.setattr("acpx.models.pigeon.study.PigeonStudy._write_report", lambda *_: None)
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import pytest
 from builders import ANY_ROBOT, MEMORYLESS, NORMALISED, run_of
 
 import acpx
-from acpx.analysis.best_play import BestPlay
-from acpx.analysis.ceilings import ceilings, proofs_of_feedback
-from acpx.analysis.memoryless import Memoryless
-from acpx.analysis.world_sets import world_sets
+from acpx.models.falling_objects.best_play import BestPlay
+from acpx.models.falling_objects.ceilings import ceilings, proofs_of_feedback
+from acpx.models.falling_objects.memoryless import Memoryless
+from acpx.models.falling_objects.world_sets import world_sets
 
 TINY = [
     {"width": 5, "steps": 3, "sensors": (0, 1), "catch": (1,), "avoid": (2,), "speed": 1, "reach": 1},
@@ -116,7 +116,7 @@ def test_feedback_is_proved_only_where_a_robot_without_memory_passes_its_ceiling
 
 def test_the_quick_ceilings_add_up_in_the_cache_and_are_kept_apart_by_world(tmp_path, monkeypatch):
     monkeypatch.setenv("ACPX_CACHE", str(tmp_path))
-    paper, other = run_of({}).settings, run_of({"task.reach": 10}).settings
+    paper, other = run_of({}).spec, run_of({"task.reach": 10}).spec
     assert ceilings(paper, quick_at=[7]).values.tolist() == [[7, 80, ANY_ROBOT[7], NORMALISED[7]]]
     assert ceilings(other, quick_at=[7])["any_robot"].item() == 40  # It cannot avoid anything.
     table = ceilings(paper, memoryless=True, quick_at=range(10))

@@ -72,7 +72,7 @@ def test_a_robot_that_holds_what_it_saw_represents_it_only_once_it_cannot_see():
 
 def with_memory(memory):
     replay = echo(occlusion=9).replay()
-    return Replay({**replay, "memory": memory(replay)}, replay.world)
+    return type(replay)({**replay, "memory": memory(replay)}, replay.states, replay.world)
 
 
 def test_one_unit_that_knows_the_class_is_worth_a_bit():
@@ -88,7 +88,7 @@ def test_random_units_seem_to_know_much_until_the_bias_is_taken_off():
     assert table["plug_in"].mean() > 0.4
     assert table["bits"].mean() == pytest.approx(0, abs=0.05)
     noisy = Replay({**echo().replay(), "inputs": rng.normal(size=(80, 9, 4))}, None)
-    assert prediction(noisy, noisy.readings).p_value > 0.05
+    assert prediction(noisy).p_value > 0.05
 
 
 def test_lesions_cut_what_they_name():

@@ -9,9 +9,9 @@ import scipy.stats
 from builders import CONDITIONS
 
 from acpx.analysis.conditions import conditions, setups
-from acpx.analysis.pigeon_claims import pigeon_claims
-from acpx.analysis.robot_claims import robot_claims
-from acpx.running.record import Record
+from acpx.models.falling_objects.claims import robot_claims
+from acpx.models.pigeon.claims import pigeon_claims
+from acpx.store.record import Record
 
 
 def study_of(correct, repeats=3):

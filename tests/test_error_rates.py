@@ -5,9 +5,9 @@ import pytest
 import scipy.stats
 from builders import FEEDBACKS
 
-from acpx.analysis import pigeon_claims
-from acpx.analysis.robot_claims import _claims
-from acpx.running.record import Record
+from acpx.models.falling_objects.claims import _claims
+from acpx.models.pigeon import claims as pigeon_claims
+from acpx.store.record import Record
 
 STUDIES = 400
 MOST_ERRORS = scipy.stats.binom.ppf(0.999, STUDIES, 0.025)

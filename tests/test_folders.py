@@ -15,8 +15,8 @@ import pytest
 from builders import ROOT, arrays_in, evolve, start
 
 import acpx
-from acpx.running.folder import Folder
-from acpx.running.record import DamagedFile, read_record
+from acpx.store.folder import Folder
+from acpx.store.record import DamagedFile, read_record
 
 pytestmark = pytest.mark.usefixtures("no_report")
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -30,7 +30,7 @@ def times_of(folder):
 def test_a_folder_holds_what_the_manual_says(tmp_path):
     study = evolve(controller="rnn", feedback="always", out=tmp_path)
     (arrays,) = arrays_in(tmp_path).values()
-    shapes = {name: array.shape for name, array in arrays.items() if not name.startswith("search_")}
+    shapes = {name: array.shape for name, array in arrays.items() if not name.startswith("search.")}
     assert shapes == {
         **{"hidden_weights": (4, 4), "hidden_bias": (4,), "recurrent_weights": (4, 4)},
         **{"output_weights": (5, 4), "output_bias": (5,), "history_best": (20,), "history_mean": (20,), "meta": ()},
@@ -249,12 +249,13 @@ def test_a_folder_of_format_1_opens_whole(kind):
         assert kind == "pigeons" or study.named(name).evaluate() == study.named(name).success
 
 
-def test_a_folder_of_format_1_can_be_extended(tmp_path):
-    folder = shutil.copytree(FIXTURES / "format-1" / "robots", tmp_path / "copy")
+@pytest.mark.parametrize(("kind", "done"), [("robots", 40), ("searches", 20)], ids=["ga", "noise, restarts and evosax"])
+def test_a_folder_of_format_1_can_be_extended(kind, done, tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1" / kind, tmp_path / "copy")
     before = arrays_in(folder)
     acpx.evolve(folder / "config.toml", generations=60, out=folder, quiet=True)
     after = arrays_in(folder)
     assert after.keys() == before.keys()
     for name, arrays in after.items():
         assert len(arrays["history_best"]) == 60
-        np.testing.assert_array_equal(arrays["history_best"][:40], before[name]["history_best"])
+        np.testing.assert_array_equal(arrays["history_best"][:done], before[name]["history_best"])

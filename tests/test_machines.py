@@ -13,8 +13,8 @@ from builders import ROOT, evolve
 import acpx
 from acpx.running import machine, slurm
 from acpx.running.cgroups import memory_limits
-from acpx.running.folder import Folder
 from acpx.settings.slurm import SlurmSettings
+from acpx.store.folder import Folder
 
 pytestmark = pytest.mark.usefixtures("no_report")
 unix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and flock")
@@ -100,7 +100,7 @@ def test_a_reader_that_holds_a_file_delays_a_study_and_does_not_stop_it(tmp_path
         replace(draft, path)
 
     monkeypatch.setattr(os, "replace", as_on_windows)
-    monkeypatch.setattr("acpx.running.files.SECONDS_FOR_READERS", 0.2)
+    monkeypatch.setattr("acpx.store.files.SECONDS_FOR_READERS", 0.2)
     assert evolve(out=tmp_path).finished
     assert "summary.csv is not" in caplog.text
     refusals[".npz"] = 10**9

@@ -9,8 +9,8 @@ import pytest
 from builders import ROOT
 from nbclient import NotebookClient
 
+from acpx.models.pigeon.settings import resolve_pigeons
 from acpx.settings.parts import Parts
-from acpx.settings.pigeons import resolve_pigeons
 from acpx.settings.robots import resolve_robots
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,6 +1,5 @@
 """A user's own parts: the how-to as it is written, what is refused, and acpx.testing."""
 
-import dataclasses
 import re
 import shlex
 import sys
@@ -9,11 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from builders import ROOT, evolve, run_of
+from builders import ROOT, agent_of, evolve, optimiser_of
+from own_parts import Guess, Linear, altered
 
 import acpx
 from acpx import testing
-from acpx.running.assembly import build_agent, build_optimiser
+from acpx.scoring.cpu import CPUScorer
 
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "extending.md").read_text("utf-8"), re.DOTALL)
 
@@ -61,70 +61,28 @@ def test_the_how_to_runs_as_it_is_written(how_to, command, monkeypatch):
     assert (refusal.exit_code, "gru:GRU has been edited" in refusal.stderr) == (2, True)
 
 
-@dataclasses.dataclass(frozen=True)
-class Guess:
-    """Say which side a hidden coin shows. Nothing senses it, so chance is all there is."""
-
-    worth: float = 1.0
-    steps = sensor_count = motor_count = 1
-    random = True
-
-    def trials(self, key):
-        return {"key": jax.random.split(key, 10), "right": jnp.zeros(10, jnp.float32)}
-
-    def sense(self, state):
-        return jnp.ones(1)
-
-    def step(self, state, motors):
-        return state | {"right": (jax.random.bernoulli(state["key"]) == (motors[0] > 0)).astype(jnp.float32)}
-
-    def score(self, state):
-        return self.worth * state["right"]
-
-
-@dataclasses.dataclass(frozen=True)
-class Linear:
-    gain: float = 1.0
-
-    def shapes(self, inputs, outputs):
-        return {"w": (outputs, inputs)}
-
-    def first_memory(self):
-        return ()
-
-    def step(self, weights, memory, inputs):
-        return memory, self.gain * acpx.dense(weights["w"], inputs)
-
-
 def test_a_random_task_gets_fresh_trials_and_an_honest_champion():
     study = acpx.evolve(task=Guess(), controller="p", repeats=1, generations=40, quiet=True)
     assert study.summary[["feedback", "occlusion", "agent.normalise"]].values.tolist() == [["none", 0, False]]
     assert study.histories()["best"].nunique() > 2
     assert study.best().success == pytest.approx(0.5, abs=0.03)
-    assert study.best().replay().states.shape == (10, 2, 1)
-    with pytest.raises(acpx.InputError, match=r"should lie in \[0, 1\]"):
-        evolve(task=Guess(worth=5))
+    assert study.best().replay().states["right"].shape == (10, 2)
 
 
 def test_objects_can_stand_in_a_list_beside_names():
     summary = evolve(controller=["p", Linear(gain=0)]).summary
-    assert summary["controller"].tolist() == ["p", "test_parts:Linear"]
+    assert summary["controller"].tolist() == ["p", "own_parts:Linear"]
     assert summary["success"].tolist()[1] == 0.5 < summary["success"][0]
-
-
-def test_a_falling_objects_task_is_the_same_as_its_settings():
-    assert evolve(task=acpx.FallingObjects(speed=2, catch=[2])).best().name == evolve().best().name
 
 
 @pytest.mark.parametrize("name", ["p", "mlp", "rnn"])
 def test_built_in_controllers_keep_to_the_protocol(name):
-    testing.check_controller(build_agent(run_of({"agent.controller": name}).settings, {}).controller)
+    testing.check_controller(agent_of({"agent.controller": name}).controller)
 
 
 @pytest.mark.parametrize("name", ["ga", "lexicase", "es", "evosax:SimpleGA"])
 def test_built_in_optimisers_keep_to_the_protocol(name):
-    run = run_of({"search.algorithm": name})
-    testing.check_optimiser(build_optimiser(run.settings, run.parts))
+    testing.check_optimiser(optimiser_of({"search.algorithm": name}))
 
 
 @pytest.mark.parametrize("task", [acpx.FallingObjects(), acpx.FallingObjects(noise=0.1), Guess()], ids=range(3))
@@ -132,14 +90,10 @@ def test_sound_tasks_keep_to_the_protocol(task):
     testing.check_task(task)
 
 
-def altered(part, **methods):
-    return type("Altered", (part,), methods)()
-
-
 @pytest.mark.parametrize(
     ("part", "message"),
     [
-        (Guess(worth=2), r"should lie in \[0, 1\]"),
+        (altered(Guess, score=lambda _, state: np.random.default_rng().random()), "differs from call to call"),
         (altered(Guess, sensor_count=2), r"sense\(state\) should have the shape \(2,\)"),
         (altered(Guess, readings=lambda _: np.zeros((1, 1))), "does not list"),
         (altered(Guess, step=lambda _, state, motors: state | {"right": motors}), "should keep the form"),
@@ -155,10 +109,32 @@ def test_a_broken_part_is_told_what_is_wrong(part, message):
         (testing.check_task if isinstance(part, Guess) else testing.check_controller)(part)
 
 
-def test_an_optimiser_that_minimises_is_caught():
-    class Backwards(type(build_optimiser(run_of({}).settings, {}))):
-        def tell(self, key, state, scores):
-            return super().tell(key, state, 1 - scores)
-
+@pytest.mark.parametrize(
+    "tell",
+    [lambda _, key, state, scores: state[scores.mean(axis=1).argmin()][None] + jax.random.normal(key, state.shape),
+     lambda _, key, state, scores: state + 0.01,
+     lambda _, key, state, scores: state + jax.random.normal(key, state.shape)],
+    ids=["minimises", "drifts", "wanders"],
+)  # fmt: skip
+def test_an_optimiser_that_does_not_follow_the_scores_up_is_caught(tell):
     with pytest.raises(testing.ProtocolError, match="should maximise"):
-        testing.check_optimiser(Backwards())
+        testing.check_optimiser(
+            altered(object, init=lambda _, key, genomes: genomes, ask=lambda _, state: state, tell=tell)
+        )
+
+
+def test_a_controller_is_checked_at_the_size_asked_for():
+    assert testing.check_controller(Linear(), inputs=7, outputs=2) == (None, None)
+
+
+def test_a_part_is_told_why_it_misses_a_fast_path():
+    sorting = altered(Linear, step=lambda _, weights, memory, inputs: (memory, weights["w"] @ jnp.sort(inputs)))
+    assert "sort" in testing.check_controller(sorting).gpu_kernel
+    assert "On a CPU: partly under plain vmap" in repr(testing.check_task(Guess()))
+
+
+def test_a_fast_path_that_is_wrong_on_one_trial_is_caught(monkeypatch):
+    real = CPUScorer.__call__
+    monkeypatch.setattr(CPUScorer, "__call__", lambda *arguments: real(*arguments).at[3, 5].add(0.01))
+    with pytest.raises(testing.ProtocolError, match="gives 1 of 256 trials"):
+        testing.check_controller(Linear())

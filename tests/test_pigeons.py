@@ -6,7 +6,7 @@ import pytest
 from builders import arrays_in
 
 import acpx
-from acpx.running import flocks
+from acpx.models.pigeon import running
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -114,7 +114,7 @@ def test_a_flock_that_was_stopped_goes_on_to_the_same_end(tmp_path, monkeypatch)
     settings = {"model": "cpacm", "pigeons": 700, "steps": 60, "quiet": True}
     acpx.pigeon(**settings, out=tmp_path / "whole")
     with monkeypatch.context() as patch:
-        patch.setattr(flocks, "SECONDS_BETWEEN_SAVES", -1)
+        patch.setattr(running, "SECONDS_BETWEEN_SAVES", -1)
         patch.setattr("acpx.running.progress.Progress.report", lambda _, done=0, **__: 1 / (not done))
         with pytest.raises(ZeroDivisionError):
             acpx.pigeon(**settings, out=tmp_path / "broken")

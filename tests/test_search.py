@@ -1,36 +1,52 @@
 """The optimisers and the generation loop."""
 
-from functools import partial
-
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import scipy.stats
-from builders import ANY_ROBOT, MEMORYLESS, NORMALISED, arrays_in, evolve, nine_conditions, run_of
+from builders import ANY_ROBOT, MEMORYLESS, NORMALISED, arrays_in, evolve, nine_conditions, optimiser_of
+from own_parts import altered
 
-from acpx.api.request import request_robots
-from acpx.running.assembly import build_optimiser
-from acpx.search.draws import normal, random_words, uniform
+import acpx
+from acpx.api.request import request
+from acpx.core.random import normal, random_words, uniform
+from acpx.running import compiled
+from acpx.search.generation import Searcher, crowned
 from acpx.search.genetic import GeneticAlgorithm
-from acpx.search.lexicase import Lexicase
-from acpx.search.loop import begin, generation, run_chunk
-from acpx.search.restarts import Restarting
+from acpx.search.lexicase import Draws, Lexicase, by_products, by_sifting
+from acpx.search.loop import run_chunk
+from acpx.search.space import GeneSpace
+from acpx.settings.registry import ROBOTS
 
 KEY = jax.random.key(0)
 ALGORITHMS = ["ga", "lexicase", "es", "evosax:CMA_ES", "evosax:SimpleGA"]
 
 
 def optimiser_named(name):
-    run = run_of({"search.algorithm": name})
-    return build_optimiser(run.settings, run.parts)
+    return optimiser_of({"search.algorithm": name})
 
 
-def search(optimiser, genomes, score, generations=12):
-    step = partial(generation, optimiser, lambda key, genomes: score(genomes), False)
-    end, history = jax.jit(lambda genomes: run_chunk(step, KEY, begin(optimiser, KEY, genomes), generations))(genomes)
-    return end, history[:generations]
+def space_of(genes, init_range=0.1):
+    return GeneSpace.of(acpx.Encoding(genes, None), init_range)
+
+
+def search(optimiser, genomes, score, generations=12, restart_after=None):
+    searcher = Searcher(optimiser, space_of(genomes.shape[1]), restart_after)
+
+    def step(key, search):
+        search, best, metrics = searcher.tell(key, search, score(searcher.ask(search)))
+        return crowned(search, best), metrics
+
+    end, history = jax.jit(lambda genomes: run_chunk(step, KEY, searcher.init(KEY, genomes), generations))(genomes)
+    return end, np.transpose(history)[:generations]
+
+
+def breeding(**settings):
+    return jax.jit(
+        lambda key, state, scores: GeneticAlgorithm(**settings).tell(key, state, scores, space_of(state.shape[1]))
+    )
 
 
 def nearness_to_one(genomes):
@@ -44,12 +60,14 @@ def test_an_optimum_in_the_first_generation_is_the_champion(name):
 
 
 @pytest.mark.parametrize("name", ALGORITHMS[:3])
-def test_a_nan_score_never_wins(name):
-    def score(genomes):  # What would be best has one NaN.
-        return nearness_to_one(genomes).at[:, 0].add(jnp.where(genomes[:, 0] > 0, jnp.nan, 0))
+@pytest.mark.parametrize("wild", [np.nan, np.inf])
+def test_a_score_that_is_not_finite_never_wins(name, wild):
+    def score(genomes):  # What would be best has one. The rest are far below 0.
+        return (nearness_to_one(genomes) - 1000).at[:, 0].add(jnp.where(genomes[:, 0] > 0, wild, 0))
 
     end, history = search(optimiser_named(name), jax.random.normal(KEY, (20, 5)).at[7].set(1), score)
     assert end.champion[0] <= 0
+    assert (optimiser_named(name).ask(end.optimiser)[:, 0] <= 0).mean() > 0.25
     assert np.isfinite(history).all()
 
 
@@ -58,12 +76,13 @@ def test_odd_and_tiny_populations_improve(name, population):
     optimiser = optimiser_named(name)
     end, history = search(optimiser, jax.random.normal(KEY, (population, 5)) - 3, nearness_to_one, 200)
     chex.assert_shape(optimiser.ask(end.optimiser), (population, 5))
-    assert end.champion_success == history[:, 0].max() > history[0, 0]
+    assert end.champion_fitness == history[:, 0].max() > 0.55  # It starts at 0.2, and a blind walk stays below 0.5.
+    assert history[-20:, 0].mean() > 0.5
 
 
 @pytest.mark.parametrize(("rate", "sd"), [(0.1, 3.0), (0.0001, 0.5), (1.0, 0.01)])
 def test_mutation_has_the_rate_and_spread_asked_for(rate, sd):
-    tell = jax.jit(GeneticAlgorithm(mutation_rate=rate, mutation_sd=sd).tell)
+    tell = breeding(mutation_rate=rate, mutation_sd=sd)
     elite, *children = np.asarray(tell(KEY, jnp.zeros((2001, 2000)), jnp.zeros((2001, 1))))
     changes = np.array(children)[np.array(children) != 0]
     assert not elite.any()
@@ -73,7 +92,7 @@ def test_mutation_has_the_rate_and_spread_asked_for(rate, sd):
 
 def test_crossover_mixes_two_parents_evenly_at_its_rate():
     parents = jnp.repeat(jnp.arange(2000.0)[:, None], 200, axis=1)
-    tell = jax.jit(GeneticAlgorithm(mutation_rate=0, crossover_rate=0.3).tell)
+    tell = breeding(mutation_rate=0, crossover_rate=0.3)
     children = np.asarray(tell(KEY, parents, jnp.zeros((2000, 1))))
     crossed = children[np.ptp(children, axis=1) > 0]
     assert len(crossed) / 2000 == pytest.approx(0.3, abs=0.03)
@@ -88,7 +107,7 @@ def test_a_tournament_of_three_picks_the_mean_rank_three_quarters():
 
 @pytest.mark.parametrize(("elites", "kept"), [(1, [3]), (3, [3, 1, 4])])
 def test_the_newer_of_equals_is_the_elite(elites, kept):
-    tell = jax.jit(GeneticAlgorithm(elites=elites, mutation_rate=1).tell)
+    tell = breeding(elites=elites, mutation_rate=1)
     genomes = tell(KEY, jnp.arange(5.0)[:, None], jnp.array([[0.2], [0.9], [0.1], [0.9], [0.2]]))
     assert genomes[:elites, 0].tolist() == kept
 
@@ -103,11 +122,89 @@ def test_lexicase_picks_parents_as_often_as_arithmetic_says():
 
 
 def test_a_search_that_stalls_begins_afresh_and_keeps_its_champion():
-    restarting = Restarting(GeneticAlgorithm(), patience=3, init_range=0.1)
-    end, history = search(restarting, jnp.ones((10, 5)), nearness_to_one, 6)
+    end, history = search(GeneticAlgorithm(), jnp.ones((10, 5)), nearness_to_one, 6, restart_after=3)
     assert (history[:, 0] == 1).tolist() == [True] * 4 + [False] * 2
     assert history[4, 0] < 1 / 1.9
-    assert end.champion_success == 1
+    assert (end.champion_fitness, end.restarts) == (1, 1)
+
+
+def test_a_search_whose_genomes_stop_being_finite_begins_afresh_and_the_run_says_so(tmp_path):
+    exploding = altered(
+        object,
+        init=lambda _, key, genomes: genomes,
+        ask=lambda _, state: state,
+        tell=lambda _, key, state, scores: 1e15 * state,
+    )
+    study = evolve(algorithm=exploding, generations=10, out=tmp_path)
+    assert study.summary["breakdowns"].item() == 3  # Each third generation would overflow.
+    assert study.histories()["best"].iloc[-1] > 0.5
+    assert "stopped being finite" in (tmp_path / "report.md").read_text("utf-8")
+
+
+def test_a_noisy_champion_survives_restarts_and_longer_runs(tmp_path, no_report):
+    settings, found = {"task.noise": 0.01, "search.restart_after": 40}, []
+    for generations in range(60, 260, 7):
+        study = evolve(set=settings, generations=generations, out=tmp_path / "broken")
+        (arrays,) = arrays_in(tmp_path / "broken").values()
+        found.append((arrays["search.champion_fitness"], study.best().success))
+    chosen, scored = np.transpose(found)
+    assert study.summary["restarts"].item() >= 2
+    assert (np.diff(chosen) >= 0).all()
+    assert np.diff(scored).min() > -0.01
+    evolve(set=settings, generations=generations, out=tmp_path / "whole")
+    np.testing.assert_equal(arrays_in(tmp_path / "broken"), arrays_in(tmp_path / "whole"))
+
+
+def test_the_checkpoint_does_not_wait_for_the_champions_score(tmp_path, monkeypatch, no_report):
+    settings = {"task.noise": 0.01, "search.restart_after": 40}
+    with monkeypatch.context() as patch:
+        patch.setattr("acpx.running.checkpoint.success_of", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            evolve(set=settings, out=tmp_path / "stopped")
+    stopped = acpx.load(tmp_path / "stopped")
+    assert (stopped.finished, stopped.summary["generations"].item()) == (False, 20)
+    for name in ("stopped", "whole"):
+        assert evolve(set=settings, out=tmp_path / name).finished
+    np.testing.assert_equal(arrays_in(tmp_path / "stopped"), arrays_in(tmp_path / "whole"))
+
+
+@pytest.mark.parametrize(("genomes", "trials", "wanted"), [(100, 80, 100), (37, 41, 74), (5, 1, 10)])
+def test_lexicase_chooses_the_same_parents_on_a_gpu_as_on_a_cpu(genomes, trials, wanted):
+    rng, orders = np.random.default_rng(0), -(-wanted // trials)
+    passes = (rng.random(trials) < 0.7) ^ (rng.random((genomes, trials)) < 0.02)  # So that late trials matter too.
+    draws = Draws(
+        *(random_words(KEY, shape, n) for n, shape in enumerate([(orders, trials), (orders * trials,), (wanted,)]))
+    )
+    np.testing.assert_array_equal(jax.jit(by_products)(passes, draws), jax.jit(by_sifting)(passes, draws))
+
+
+def test_compiled_programs_are_let_go():
+    first = compiled.once("first", object)
+    assert compiled.once("first", object) is first
+    for number in range(compiled.MOST_KEPT):
+        compiled.once(number, object)
+    assert compiled.once("first", object) is not first
+
+
+@pytest.mark.parametrize(
+    ("name", "knobs", "spread"),
+    [
+        ("SimpleGA", {"mutation_sd": 0.01}, 0.01),
+        ("Open_ES", {"noise_sd": 0.2, "learning_rate": 1}, 0.2),
+        ("CMA_ES", {"std_init": 2.5, "elite_ratio": 0.25}, 2.5),
+    ],
+    ids=lambda value: f"evosax {value}",
+)
+def test_evosaxs_knobs_reach_it(name, knobs, spread):
+    optimiser = optimiser_of(
+        {"search.algorithm": f"evosax:{name}"} | {f"search.{key}": value for key, value in knobs.items()}
+    )
+    end, _ = search(optimiser, jnp.zeros((400, 5)), nearness_to_one, 1)
+    assert optimiser.ask(end.optimiser).std() == pytest.approx(spread, rel=0.1)
+    if name == "Open_ES":  # At its own defaults, it moves a thousandth as far.
+        assert optimiser.ask(
+            search(optimiser, jnp.zeros((400, 5)), nearness_to_one, 2)[0].optimiser
+        ).mean() == pytest.approx(1, abs=0.05)
 
 
 def test_random_words_are_uniform_and_unrelated():
@@ -145,29 +242,29 @@ def test_resuming_is_exact_and_the_champion_is_the_best_ever_scored(name, tmp_pa
 
 def test_nothing_compiles_after_the_first_chunk():
     evolve(generations=1)
-    compiled = []
+    compilations = []
 
     def listen(event, *_, **__):
-        compiled.extend([event] * event.endswith("backend_compile_duration"))
+        compilations.extend([event] * event.endswith("backend_compile_duration"))
 
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
-        evolve(generations=3000, occlusion=[0, 3], seed=5, repeats=2)
-        assert not compiled
+        evolve(generations=3000, occlusion=[0, 3], seed=5, sweep={"search.mutation_sd": [0.5, 1]})
+        assert not compilations
         jax.jit(lambda: 1)()
-        assert compiled
+        assert compilations
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)
 
 
 def test_each_setting_reaches_the_search_that_it_belongs_to():
     given = {"elites": 3, "tournament": 5, "crossover_rate": 0.2, "mutation_rate": 0.3, "mutation_sd": 0.7}
-    assert dict(build_optimiser(run_of({f"search.{name}": v for name, v in given.items()}).settings, {})) == given
-    run = run_of({"search.algorithm": "evosax:cma_es", "search.std_init": 2.5})
-    assert build_optimiser(run.settings, run.parts).params == (("std_init", 2.5),)
+    assert dict(optimiser_of({f"search.{name}": v for name, v in given.items()})) == given
+    (still,) = evolve(set={"search.mutation_sd": 1e-30, "search.crossover_rate": 0}).histories()["best"].unique()
+    assert still > 0.5
     study = evolve(generations=1, set={"search.init_range": 0.01, "search.population": 7})
     assert 0.005 < max(np.abs(array).max() for array in study.best().weights.values()) <= 0.01
-    assert len({run.identity for run in request_robots(None, {}, None, {"seed": [0, 1]}).runs}) == 30
+    assert len({run.identity for run in request(ROBOTS, None, {}, None, {"seed": [0, 1]}).runs}) == 30
 
 
 def test_in_a_random_task_success_is_not_the_luckiest_score():

@@ -8,14 +8,17 @@ from builders import ROOT, run_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acpx.api.request import request_pigeons, request_robots
+from acpx.api.request import request
+from acpx.settings import registry
 from acpx.settings.config import SHIPPED, parse_list, parse_value, read_config
 from acpx.settings.errors import InputError
+from acpx.settings.identity import baseline
+from acpx.settings.registry import PIGEONS, ROBOTS
 from acpx.settings.section import show
 
 
 def runs_of(source, values=None, axes=None):
-    return request_robots(source, {}, values, axes).runs
+    return request(ROBOTS, source, {}, values, axes).runs
 
 
 def test_identities_are_pinned():
@@ -24,7 +27,26 @@ def test_identities_are_pinned():
         run_of({"agent.controller": "rnn", "agent.hidden": 8, "task.speed": 1, "seed": 3}).name
         == "rnn-none-ot4-r0-2aa7f970"
     )
-    assert request_pigeons(None, {}, None, None).runs[0].name == "cpacm-09fa6fbf"
+    assert request(PIGEONS, None, {}, None, None).runs[0].name == "cpacm-09fa6fbf"
+
+
+def test_no_default_has_left_the_frozen_baseline():
+    """If one must, the same command will make new runs: say so in the changelog, and list the setting here."""
+    studies = [{"agent.occlusion": 0}, {"search.algorithm": "es"}]
+    runs = [*map(run_of, studies), *request(PIGEONS, None, {}, None, None).runs]
+    defaults = {key: value for run in reversed(runs) for key, value in run.settings.items() if value is not None}
+    assert defaults == {**baseline(), "seed": 0}
+
+
+def test_under_a_changed_default_the_same_command_is_another_run(monkeypatch):
+    before = run_of({})
+    monkeypatch.setitem(registry.DEFAULT_PARTS, "search.algorithm", "lexicase")
+    assert run_of({}).name != before.name == run_of({"search.algorithm": "ga"}).name
+
+
+def test_a_setting_that_no_optimiser_of_the_study_has_is_pointed_out(caplog):
+    runs_of(None, {"search.algorithm": "es", "search.mutation_sd": 1})
+    assert "search.mutation_sd is ignored" in caplog.text
 
 
 def test_an_identity_ignores_length_spelling_and_what_does_not_apply():
@@ -43,10 +65,10 @@ def test_a_study_is_its_axes_times_variants_times_repeats_without_twins():
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.toml")), ids=lambda path: path.stem)
 def test_a_shipped_config_written_out_gives_the_same_runs(path, tmp_path):
-    request = request_pigeons if path.stem.startswith("pigeon") else request_robots
-    first = request(path.stem, {}, None, None)
+    kind = PIGEONS if path.stem.startswith("pigeon") else ROBOTS
+    first = request(kind, path.stem, {}, None, None)
     (tmp_path / "config.toml").write_text(first.config.to_toml())
-    assert request(tmp_path / "config.toml", {}, None, None).runs == first.runs
+    assert request(kind, tmp_path / "config.toml", {}, None, None).runs == first.runs
 
 
 def test_the_strongest_search_differs_from_the_paper_in_search_alone():

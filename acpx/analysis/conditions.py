@@ -7,18 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from acpx.running.summary import CONDITION, usual_order
+from acpx.analysis.summary import CONDITION
 from acpx.settings.errors import InputError
-from acpx.settings.robots import FROM
+from acpx.settings.registry import KINDS
 from acpx.settings.runs import DEFAULT_VARIANT
 from acpx.settings.section import show
+from acpx.settings.spec import FROM
+from acpx.store.tables import usual_order
 
 CONFIDENCE = 0.95
 
 
 def setting_columns(summary: pd.DataFrame) -> list[str]:
     """The columns that tell conditions apart, besides controller, feedback and occlusion."""
-    return [name for name in summary.columns if "." in name or name in ("seed", "generations", "pigeons", "steps")]
+    at_the_top = {"seed"}.union(*(kind.sizes for kind in KINDS.values()))
+    return [name for name in summary.columns if "." in name or name in at_the_top]
 
 
 def swept(summary: pd.DataFrame) -> list[str]:
@@ -46,9 +49,10 @@ def conditions(summary: pd.DataFrame) -> pd.DataFrame:
         sd=("success", "std"),
         worst=("success", "min"),
         best=("success", "max"),
+        **{"warnings": ("warning", lambda notes: notes.astype(bool).sum())} if "warning" in summary else {},
     )
     margin = half_width(table["sd"] / np.sqrt(table["repeats"]), table["repeats"] - 1)
-    table = table.assign(low=(table["mean"] - margin).clip(0, 1), high=(table["mean"] + margin).clip(0, 1))
+    table = table.assign(low=table["mean"] - margin, high=table["mean"] + margin)
     return table if table["variant"].nunique() > 1 else table.drop(columns="variant")
 
 
@@ -60,7 +64,7 @@ class Setup(NamedTuple):
 
 
 def setups(summary: pd.DataFrame, free: Collection[str] = ()) -> list[Setup]:
-    """Split the runs so that only controller (or model), feedback, occlusion and the `free` settings vary in a part.
+    """Split the runs so that only the controller, the feedback, occlusion and the `free` settings vary in a part.
 
     A setting that does not apply to a run does not split it off, so `p` stands beside `mlp` of every size.
     """

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from acpx.running.record import Record
+from acpx.store.record import Record
 
 
 def histories(records: Sequence[Record], points: int | None = None) -> pd.DataFrame:

@@ -1,59 +1,72 @@
-"""Everything that happens in a robot's trials, as named arrays and as tables."""
+"""Everything that happens in a robot's trials, as named arrays and as a table."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from acpx.analysis.arrays import Arrays
 from acpx.settings.errors import InputError
-from acpx.settings.task import FallingWorld
 
-OF_A_TRIAL = ("size", "drift", "wanted", "caught", "score")
-OF_A_STEP = ("occluded", "robot_position", "object_position", "moves")
-VECTORS = ("readings", "sensors", "fed_back", "inputs", "memory", "hidden", "outputs", "states")
+VECTORS = ("readings", "sensors", "fed_back", "inputs", "memory", "hidden", "outputs")
 
 
 class Replay(Arrays):
     """Arrays of trials x steps x units. Trials, units and columns count from 0.
 
-    `readings` is what the sensors would show if nothing were occluded, and `sensors` what they do show. `memory` is
-    what the controller brings to a step, and `hidden` its hidden layer on that step. Positions and `states` have one
-    more entry than there are steps: the last is where the trial ends.
+    `readings` is what the sensors would show if nothing were occluded, and `sensors` what they do show. `inputs` is
+    what the controller receives, and `sighted_inputs` what sight alone would give it. `memory` is what it brings to a
+    step, and `hidden` its hidden layer on that step. `states` has the task's state by the names of its fields, with one
+    more entry than there are steps: the last is where the trial ends. Where trials can end early, `ended` marks the
+    steps that were not taken.
     """
 
-    def __init__(self, arrays: dict[str, np.ndarray], world: FallingWorld | None) -> None:
+    OF_A_TRIAL: ClassVar[tuple[str, ...]] = ("score",)
+    OF_A_STEP: ClassVar[tuple[str, ...]] = ("occluded", "ended")
+
+    def __init__(
+        self,
+        arrays: Mapping[str, np.ndarray],
+        states: Mapping[str, np.ndarray] | None = None,
+        sensor_names: Sequence[str] = (),
+        motor_names: Sequence[str] = (),
+    ) -> None:
         super().__init__(arrays)
-        self._world = world
-
-    @property
-    def world(self) -> FallingWorld:
-        if self._world is None:
-            raise InputError("this needs the falling-object task")
-        return self._world
-
-    @property
-    def falling(self) -> bool:
-        return self._world is not None
+        self.states = Arrays(states or {})
+        self.sensor_names = list(sensor_names) or [f"sensor {n}" for n in range(self["sensors"].shape[2])]
+        self.motor_names = list(motor_names) or [f"motor {n}" for n in range(self["motors"].shape[2])]
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each step of each trial. Steps count from 1, as in the paper."""
+        """A row for each step of each trial. Steps count from 1, as in the papers."""
         trials, steps = self["occluded"].shape
         columns = {"trial": np.repeat(np.arange(trials), steps), "step": np.tile(np.arange(1, steps + 1), trials)}
-        columns |= {name: np.repeat(self[name], steps) for name in OF_A_TRIAL if name in self}
-        columns |= {name: self[name][:, :steps].ravel() for name in OF_A_STEP if name in self}
-        for name in filter(self.__contains__, VECTORS):
-            columns |= {f"{name}_{unit}": self[name][:, :steps, unit].ravel() for unit in range(self[name].shape[2])}
-        return pd.DataFrame(columns)
+        columns |= {name: np.repeat(self[name], steps) for name in self.OF_A_TRIAL}
+        columns |= {name: self[name][:, :steps].ravel() for name in self.OF_A_STEP if name in self}
+        for name, array in (
+            {name: self[name] for name in VECTORS} | {f"states_{k}": v for k, v in self.states.items()}
+        ).items():
+            units = array[:, :steps].reshape(trials * steps, array[0, 0].size).T
+            columns |= {name if array.ndim == 2 else f"{name}_{unit}": values for unit, values in enumerate(units)}
+        table = pd.DataFrame(columns)
+        return table[~table.pop("ended")].reset_index(drop=True) if "ended" in self else table
+
+    def steps_taken(self, trial: int) -> int:
+        return int((~self["ended"][trial]).sum()) if "ended" in self else self["occluded"].shape[1]
 
     def check_trial(self, trial: int) -> None:
         if not 0 <= trial < len(self["score"]):
             raise InputError(f"trial {trial}: the trials are 0 to {len(self['score']) - 1}")
 
-    def transitions(self) -> pd.DataFrame:
-        """How often each reading follows each other, for objects to catch and to avoid, while the robot can see."""
-        patterns = np.array([["".join(f"{bit:.0f}" for bit in step) for step in trial] for trial in self["sensors"]])
-        sighted = ~self["occluded"][:, :-1] & ~self["occluded"][:, 1:]
-        kind = np.where(np.isin(self["size"], self.world.catch), "catch", "avoid")
-        steps = {"object": kind[:, None], "reading": patterns[:, :-1], "next_reading": patterns[:, 1:]}
-        table = pd.DataFrame({name: np.broadcast_to(values, sighted.shape)[sighted] for name, values in steps.items()})
-        return table.groupby(list(steps), as_index=False).agg(count=("object", "size"))
+    def concepts(self) -> dict[str, np.ndarray]:
+        """Facts about the world that a robot might represent: true or false, for each trial and step."""
+        return {}
+
+    def drawing(self, name: str) -> Callable | None:
+        """Its model's own form of `trial`, `outcomes` or `frame`, if it has one."""
+        return None
+
+    def own_tables(self) -> dict[str, pd.DataFrame]:
+        """What its model adds to an analysis. `acpx.plots` has a function of each one's name."""
+        return {}

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import entr
 
 from acpx.analysis.replay import Replay
+from acpx.settings.errors import InputError
 
 SHUFFLES = 999
 CONSTANT = 1e-6
@@ -22,10 +23,10 @@ class Prediction(NamedTuple):
     p_value: float
 
 
-def prediction(replay: Replay, sighted: np.ndarray, shuffles: int = SHUFFLES) -> Prediction:
+def prediction(replay: Replay, shuffles: int = SHUFFLES) -> Prediction:
     """The correlation, while occluded, between the controller's inputs and those that sight would have given it.
 
-    `sighted` is the hidden readings, normalised as the inputs are. The fed-back values themselves will not do:
+    The fed-back values themselves will not do:
     normalisation takes away their sign and scale, so robots that differ in those can be the same robot.
     Each sensor at each step is first centred over the trials, so that merely keeping time predicts nothing.
     The baseline pairs each trial's inputs with another trial's readings. Without occlusion, all is NaN.
@@ -33,7 +34,7 @@ def prediction(replay: Replay, sighted: np.ndarray, shuffles: int = SHUFFLES) ->
     hidden = replay.occluded[0]
     if not hidden.any():
         return Prediction(np.nan, np.nan, np.nan)
-    guessed, actual = (_unit_length(values[:, hidden]) for values in (replay.inputs, sighted))
+    guessed, actual = (_unit_length(values[:, hidden]) for values in (replay.inputs, replay.sighted_inputs))
     orders = _orders(np.zeros(len(actual), int), shuffles)
     found, *by_chance = (np.vdot(guessed, actual[order]) for order in orders)
     return Prediction(float(found), float(np.quantile(by_chance, 0.95)), _p_value(found, np.array(by_chance)))
@@ -48,21 +49,19 @@ def representation(replay: Replay, shuffles: int = SHUFFLES) -> pd.DataFrame:
     """R = I(world; inner state | sensors) in bits, at each step (Marstaller, Hintze and Adami, 2013).
 
     The inner state is what the robot brings to the step: its memory and its fed-back values, each unit cut in two at
-    the middle of its range. The concepts are the object's `class`, its `direction`, and its `position`, left or right
-    of the robot. The plug-in estimate is biased upwards, so `bits` is that less its mean when the concept is shuffled
-    among trials with the same sensors. It errs low, and can be negative.
+    the middle of its range. The concepts are the replay's. The plug-in estimate is biased upwards, so `bits` is that
+    less its mean when the concept is shuffled among trials with the same sensors. It errs low, and can be negative.
     """
-    world = replay.world
-    gap = replay.object_position + (replay.size[:, None] - 1) / 2 - replay.robot_position
-    gap -= (min(world.sensors) + max(world.sensors)) / 2
+    if not (concepts := replay.concepts()):
+        raise InputError("this task has no concepts for a robot to represent")
     inner = np.concatenate([replay.memory, replay.fed_back], axis=2)
     high = inner > (inner.min(axis=0) + inner.max(axis=0) + CONSTANT) / 2
     rows = []
-    for step in range(world.steps):
+    for step in range(inner.shape[1]):
         sensors, both = _codes(replay.sensors[:, step]), _codes(np.hstack([replay.sensors[:, step], high[:, step]]))
         orders = _orders(sensors, shuffles)
-        on_the_right = gap[:, step] % world.width < world.width / 2
-        for name, concept in {"class": replay.wanted, "direction": replay.drift > 0, "position": on_the_right}.items():
+        for name, facts in concepts.items():
+            concept = facts[:, step]
             unknown = _conditional_entropy(concept[None], sensors)[0]
             found, *by_chance = unknown - _conditional_entropy(concept[orders], both)
             bias = np.mean(by_chance)

@@ -4,18 +4,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from acpx.api.request import Source, given_parts, request_pigeons, request_robots
+from acpx.api.request import Source, given_parts, request
+from acpx.models.pigeon.settings import MODEL
 from acpx.settings.errors import InputError
-from acpx.settings.pigeons import MODEL
-from acpx.settings.robots import ALGORITHM, CONTROLLER, FEEDBACK, FROM, OCCLUSION, TASK
+from acpx.settings.registry import ALGORITHM, CONTROLLER, KINDS, PIGEONS, ROBOTS, TASK, imported
 from acpx.settings.section import Settings
 from acpx.settings.slurm import Shard
+from acpx.settings.spec import FEEDBACK, FROM, OCCLUSION
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from acpx.api.pigeon_study import PigeonStudy
     from acpx.api.study import Study
+    from acpx.models.pigeon.study import PigeonStudy
 
 
 def evolve(
@@ -47,10 +48,10 @@ def evolve(
     """
     named = {CONTROLLER: controller, FEEDBACK: feedback, OCCLUSION: occlusion, TASK: task, ALGORITHM: algorithm}
     named |= {"repeats": repeats, "generations": generations, "seed": seed, FROM: start and str(start)}
-    request, share = request_robots(config, named, set, sweep), Shard.parse(shard) if shard else None
-    from acpx.api.launch import launch_robots
+    asked, share = request(ROBOTS, config, named, set, sweep), Shard.parse(shard) if shard else None
+    from acpx.api.launch import launch
 
-    return launch_robots(request, out, device, share, slurm, quiet)
+    return launch(ROBOTS, asked, out, device, share, slurm, quiet)
 
 
 def pigeon(
@@ -67,10 +68,10 @@ def pigeon(
     quiet: bool = False,
 ) -> "PigeonStudy":
     """Put flocks of pigeons in the Skinner box. The keywords work as those of `evolve` do."""
-    request = request_pigeons(config, {MODEL: model, "pigeons": pigeons, "steps": steps, "seed": seed}, set, sweep)
-    from acpx.api.launch import launch_pigeons
+    asked = request(PIGEONS, config, {MODEL: model, "pigeons": pigeons, "steps": steps, "seed": seed}, set, sweep)
+    from acpx.api.launch import launch
 
-    return launch_pigeons(request, out, device, quiet)
+    return launch(PIGEONS, asked, out, device, quiet=quiet)
 
 
 def load(folder: str | Path, *, parts: Iterable[Any] = (), config: Source = None) -> Any:
@@ -79,18 +80,15 @@ def load(folder: str | Path, *, parts: Iterable[Any] = (), config: Source = None
     Code that the folder names is never imported. To replay robots that use parts of your own, give those again:
     in `parts`, as objects, classes or "module:Name"; or through the `config` that names them.
     """
-    from acpx.api.pigeon_study import PigeonStudy
-    from acpx.api.study import Study
-    from acpx.running.folder import Folder
-    from acpx.running.record import PIGEONS
+    from acpx.store.folder import Folder
 
     if not ((opened := Folder(folder)).path / "runs").is_dir():
         raise InputError(f"{folder} is not a results folder: it has no runs/ in it")
     records = opened.records()
     if len(kinds := {record.kind for record in records}) > 1:
-        raise InputError(f"{folder} holds both robots and pigeons: give each a folder of their own")
+        raise InputError(f"{folder} holds both {' and '.join(sorted(kinds))}: give each a folder of their own")
     given = given_parts([parts] if isinstance(parts, str | type) else parts, config)
-    study = (PigeonStudy if PIGEONS in kinds else Study).of_folder(opened, records, given)
+    study = imported((KINDS[kinds.pop()] if kinds else ROBOTS).study).of_folder(opened, records, given)
     study.warn_if_unfinished()
     return study
 
@@ -100,13 +98,7 @@ def ceilings(config: Source = None, *, set: Settings | None = None, memoryless: 
 
     The columns are for any robot, for one that sees only normalised sensors and, if asked, for one without memory.
     """
-    runs = request_robots(config, {}, {OCCLUSION: 1, **(set or {})}, None).runs
-    matter = ("task.", "agent.normalise", "agent.occlusion_start")
-    for run in runs:
-        if differ := [
-            key for key in run.settings if key.startswith(matter) and run.settings[key] != runs[0].settings.get(key)
-        ]:
-            raise InputError(f"{config} has several worlds, which differ in {differ[0]}: choose one with --set")
-    from acpx.analysis import ceilings
+    runs = request(ROBOTS, config, {}, {OCCLUSION: 1, **(set or {})}, None).runs
+    from acpx.models.falling_objects import ceilings
 
-    return ceilings.ceilings(runs[0].settings, memoryless)
+    return ceilings.ceilings(ceilings.world_of_a_study(runs), memoryless)

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,13 +16,11 @@ from acpx.api.commands import load
 from acpx.api.request import Source
 from acpx.api.study import Study
 from acpx.plots.document import draw, file_name
-from acpx.running.files import OwnFiles
-from acpx.running.folder import Folder
-from acpx.running.summary import to_csv
-from acpx.settings.agent import CONTROLLERS
 from acpx.settings.errors import InputError
-from acpx.settings.robots import CONTROLLER
 from acpx.settings.section import Settings
+from acpx.store.files import OwnFiles
+from acpx.store.folder import Folder
+from acpx.store.tables import to_csv
 
 if TYPE_CHECKING:
     from acpx.api.robot import Robot
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 def load_robots(folder: str, parts: Iterable[str], config: Source) -> Study:
     if not isinstance(study := load(folder, parts=parts, config=config), Study):
-        raise InputError(f"{folder} holds pigeons, and this command is for robots")
+        raise InputError(f"{folder} holds no robots, and this command is for robots")
     Folder(folder).check_writable()
     return study
 
@@ -43,8 +43,7 @@ def export_replay(robot: "Robot", folder: Path, trial: int | None, analyse: bool
         own.write_text(target / "steps.csv", to_csv(replay.table))
         draw(target / f"trial-{trial}", plots.trial, replay, trial, write=own.write)
         draw(target / "outcomes", plots.outcomes, replay, write=own.write)
-        if replay.falling:
-            plots.animate(replay, target / f"trial-{trial}.gif", trial, write=own.write)
+        plots.animate(replay, target / f"trial-{trial}.gif", trial, write=own.write)
         if analyse:
             _export_analysis(robot, target, own)
     return target
@@ -52,12 +51,13 @@ def export_replay(robot: "Robot", folder: Path, trial: int | None, analyse: bool
 
 def _export_analysis(robot: "Robot", target: Path, own: OwnFiles) -> None:
     draw(target / "weights", plots.weights, robot.weights, write=own.write)
-    if robot.settings[CONTROLLER] in CONTROLLERS:
-        draw(target / "network", plots.network, robot.weights, write=own.write)
+    replay = robot.replay()
+    with suppress(InputError):  # There is no diagram of this controller.
+        draw(target / "network", partial(plots.network, motors=len(replay.motor_names)), robot.weights, write=own.write)
     own.write_text(target / "prediction.csv", to_csv(pd.DataFrame([robot.prediction()])))
-    tables = {"lesions": robot.lesions()}
-    if robot.replay().falling:
-        tables |= {"representation": robot.representation(), "transitions": robot.replay().transitions()}
+    tables = {"lesions": robot.lesions(), **replay.own_tables()}
+    if replay.concepts():
+        tables["representation"] = robot.representation()
     for name, table in tables.items():
         own.write_text(target / f"{name}.csv", to_csv(table))
         draw(target / name, getattr(plots, name), table, write=own.write)

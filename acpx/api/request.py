@@ -5,61 +5,65 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from acpx.settings.config import Config, read_config, shipped_config
 from acpx.settings.errors import InputError
-from acpx.settings.parts import METHODS, Parts, name_of, settings_of
-from acpx.settings.pigeons import resolve_pigeons
-from acpx.settings.robots import FROM, TASK, resolve_robots, section_of
-from acpx.settings.runs import Run, plan
-from acpx.settings.search import EVOSAX
+from acpx.settings.parts import METHODS, Parts, built_in_name, choose, is_own, settings_of
+from acpx.settings.registry import DEFAULT_PARTS, KINDS, PARTS, ROBOTS, TASK, Kind, imported
+from acpx.settings.robots import resolve_robots
+from acpx.settings.runs import Request, plan
 from acpx.settings.section import Settings, dotted, plain, show
-from acpx.settings.task import FALLING_OBJECTS
+from acpx.settings.spec import FROM, section_of
 
 if TYPE_CHECKING:
-    from acpx.running.record import Record
+    from acpx.store.record import Record
 
 Source = str | Path | None
-SECTIONS = {"evolve": {"task", "agent", "search", "generations", "repeats"}, "pigeon": {"box", "learner", "pigeons"}}
 
 
-class Request(NamedTuple):
-    runs: list[Run]
-    config: Config  # With the defaults filled in.
-    start: "Record | None" = None  # The run whose champion joins each first generation.
-
-
-def request_robots(source: Source, named: Settings, values: Settings | None, axes: Settings | None) -> Request:
+def request(kind: Kind, source: Source, named: Settings, values: Settings | None, axes: Settings | None) -> Request:
     """`named` are the keywords that stand for settings: a list is an axis, and None is not given."""
     asked = _asked(named, values, axes)
-    own_task = any(":" in show(changes.get(TASK)) for changes in (asked.values, asked.axes, *asked.variants.values()))
-    base = read_config(source) if source else Config() if own_task else shipped_config("default")
-    if _command_for(base) == "pigeon":
-        raise InputError(f"{source} is a study of pigeons. Did you mean acpx pigeon {source}?")
-    config = _over(base, asked)
+    if not source:
+        base = shipped_config(kind.default_config) if _suits_the_default_study(asked) else Config()
+    elif (other := _kind_of(base := read_config(source))) not in (None, kind):
+        raise InputError(f"{source} is a study of {other.name}. Did you mean acpx {other.command} {source}?")
+    return imported(kind.request)(_over(base, asked))
+
+
+def plan_robots(config: Config) -> Request:
     if FROM in config.axes or any(FROM in changes for changes in config.variants.values()):
         raise InputError(f"{FROM} takes one run file for the whole study")
     if FROM not in config.values:
-        return Request(*plan(config, resolve_robots))
+        return plan(config, resolve_robots)
     start = _read_start(show(config.values[FROM]), config.parts.folders)
     digest = hashlib.sha256(b"".join(weights.tobytes() for weights in start.weights.values())).hexdigest()[:16]
     config = config.changed({FROM: f"start-{digest}.npz"})  # The results folder keeps a copy under this name.
-    return Request(*plan(config, partial(resolve_robots, start=digest)), start)
+    return plan(config, partial(resolve_robots, start=digest))._replace(start=start)
 
 
-def request_pigeons(source: Source, named: Settings, values: Settings | None, axes: Settings | None) -> Request:
-    base = read_config(source) if source else shipped_config("pigeon")
-    if _command_for(base) == "evolve":
-        raise InputError(f"{source} is a study of robots. Did you mean acpx evolve {source}?")
-    return Request(*plan(_over(base, _asked(named, values, axes)), resolve_pigeons))
+def _tables(config: Config) -> list[Mapping]:
+    return [config.values, config.axes, *config.variants.values()]
 
 
-def _command_for(config: Config) -> str | None:
-    """The command that its settings belong to, if they all agree."""
-    sections = {section_of(key) for table in (config.values, config.axes, *config.variants.values()) for key in table}
-    commands = [command for command, own in SECTIONS.items() if sections & own]
-    return commands[0] if len(commands) == 1 else None
+def _named_in(config: Config, key: str) -> list:
+    values = [table[key] for table in _tables(config) if key in table]
+    return [name for value in values for name in (value if isinstance(value, tuple) else (value,))]
+
+
+def _suits_the_default_study(asked: Config) -> bool:
+    """Its occlusion and feedback are for the default task, and for those derived from it."""
+    usual = imported(PARTS[TASK][DEFAULT_PARTS[TASK]].settings)
+    parts = replace(Config().parts, classes=asked.parts.classes)
+    return all(issubclass(choose(TASK, name, parts).settings, usual) for name in _named_in(asked, TASK))
+
+
+def _kind_of(config: Config) -> Kind | None:
+    """The kind that its settings belong to, if they all agree."""
+    sections = {section_of(key) for table in _tables(config) for key in table}
+    kinds = [kind for kind in KINDS.values() if sections & kind.sections]
+    return kinds[0] if len(kinds) == 1 else None
 
 
 def _asked(named: Settings, values: Settings | None, axes: Settings | None) -> Config:
@@ -77,8 +81,11 @@ def _asked(named: Settings, values: Settings | None, axes: Settings | None) -> C
         if _is_part(key, values.get(key)):
             own |= describe_part(key, values.pop(key), classes)
         elif isinstance(axes.get(key), list | tuple) and any(_is_part(key, part) for part in axes[key]):
-            choices = {str(part): describe_part(key, part, classes) for part in axes.pop(key)}
-            earlier = variants or {"": {}}  # Each object brings settings of its own, so it is a variant.
+            choices: dict[str, Settings] = {}
+            for part in axes.pop(key):  # Each object brings settings of its own, so it is a variant.
+                described = describe_part(key, part, classes)
+                choices[_unused(str(part), choices, described)] = described
+            earlier = variants or {"": {}}
             variants = {f"{a} {b}".strip(): {**x, **y} for a, x in earlier.items() for b, y in choices.items()}
     return Config(values=own, variants=variants, parts=Parts(classes)).changed(values, axes)
 
@@ -107,20 +114,28 @@ def describe_part(key: str, part: Any, classes: dict[str, type]) -> dict[str, An
     if isinstance(part, str):
         return {key: part}
     kind = part if isinstance(part, type) else type(part)
-    if kind.__module__ == "acpx.tasks.falling_objects":
-        name = FALLING_OBJECTS
-    else:
-        classes[name := name_of(kind)] = kind
+    name = built_in_name(key, kind) or _register(kind, classes)
     return {key: name} | ({} if part is kind else dotted(section_of(key), settings_of(part)))
 
 
+def _register(kind: type, classes: dict[str, type]) -> str:
+    """Classes that one function made have one name, so the later ones get a number."""
+    classes[name := _unused(f"{kind.__module__}:{kind.__qualname__}", classes, kind)] = kind
+    return name
+
+
+def _unused(name: str, taken: Mapping[str, Any], value: Any) -> str:
+    names = (name, *(f"{name}#{number}" for number in range(2, len(taken) + 2)))
+    return next(free for free in names if taken.get(free, value) == value)
+
+
 def _read_start(name: str, folders: Iterable[Path]) -> "Record":
-    from acpx.running.record import ROBOTS, read_record
+    from acpx.store.record import read_record
 
     places = [folder / Path(name).expanduser() for folder in folders]
     if (path := next(filter(Path.is_file, places), None)) is None:
         raise InputError(f"{FROM} = {name}: there is no such run file")
-    if (record := read_record(path)).kind != ROBOTS:
+    if (record := read_record(path)).kind != ROBOTS.name:
         raise InputError(f"{FROM} = {name}: it holds {record.kind}, not a robot")
     return record
 
@@ -128,16 +143,11 @@ def _read_start(name: str, folders: Iterable[Path]) -> "Record":
 def given_parts(parts: Iterable[Any], source: Source) -> Parts:
     """The classes that the user gives again, by name, as objects or through a config. No other is ever imported."""
     config = read_config(source) if source else Config()
-    tables: list[Mapping] = [config.values, config.axes, *config.variants.values()]
-    in_config = [name for table in tables for key in METHODS for name in _each(table.get(key)) if ":" in show(name)]
+    in_config = [name for key in METHODS for name in _named_in(config, key) if is_own(key, show(name))]
     classes: dict[str, type] = {}
-    for part in (*(name for name in in_config if not name.lower().startswith(EVOSAX)), *parts):
+    for part in (*in_config, *parts):
         if isinstance(part, str):
             classes[part.strip().replace(".py:", ":")] = config.parts.imported("part", part.strip())
         else:
-            describe_part(TASK, part if isinstance(part, type) else type(part), classes)
+            _register(part if isinstance(part, type) else type(part), classes)
     return Parts(classes)
-
-
-def _each(value: Any) -> tuple:
-    return value if isinstance(value, tuple) else (value,)

@@ -8,31 +8,34 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Any, Self
 
-import jax
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from acpx.agents.agent import Agent, normalise
-from acpx.agents.controllers import MLP
-from acpx.agents.lesions import LesionedAgent
-from acpx.agents.rollout import Occlusion
 from acpx.analysis import simulation
 from acpx.analysis.arrays import Arrays
+from acpx.analysis.lesions import LesionedAgent
 from acpx.analysis.replay import Replay
 from acpx.analysis.watching import replay_of
-from acpx.api.request import request_robots
-from acpx.running.assembly import build_agent, build_occlusion
-from acpx.running.float64 import in_float64, success_of
-from acpx.running.record import Record
+from acpx.api.request import Source, request
+from acpx.core.agent import Agent
+from acpx.core.controller import pack
+from acpx.core.rollout import Occlusion
+from acpx.core.tracing import original
+from acpx.running.assembly import Assembler, occlusion_of
+from acpx.running.probes import probes_of
+from acpx.scoring.reference import success_of, weights_of
 from acpx.settings.errors import InputError, suggest
-from acpx.settings.parts import Parts, source_hash
-from acpx.settings.robots import CONTROLLER, FEEDBACK, OCCLUSION, TASK, in_another_world
+from acpx.settings.registry import CONTROLLER, ROBOTS, TASK
+from acpx.settings.robots import in_another_world
+from acpx.settings.runs import Run
 from acpx.settings.section import Settings
+from acpx.settings.spec import FEEDBACK, OCCLUSION, spec_of
+from acpx.store.evidence import differing_parts
+from acpx.store.record import Record
 
 log = logging.getLogger("acpx")
 LESIONS = ("feedback", "recurrence", "sensor", "unit")
-_normalise_all = jax.jit(jax.vmap(jax.vmap(normalise, (0, None)), (0, None)))
 
 
 class Robot:
@@ -52,34 +55,56 @@ class Robot:
         values = dict(set or {})
         if isinstance(controller, str) and np.ndim(weights.get("hidden_weights", ())) == 2:
             values.setdefault("agent.hidden", np.shape(weights["hidden_weights"])[0])
-        run, *others = request_robots(None, {k: v for k, v in named.items() if k not in values}, values, None).runs
-        if others:
-            raise InputError("a robot has one controller, one kind of feedback and one occlusion time")
-        self.name, self.settings = "by hand", dict(run.settings)
-        self._identity, self._classes = run.identity, dict(run.parts)
-        self._cuts: dict[str, Any] = {}
+        self._place(_only_run(None, named, values), "by hand")
         self.weights = _as_weights(weights)
         self._check_shapes()
 
     @classmethod
-    def of_record(cls, record: Record, parts: Parts) -> Self:
-        """A run's champion. Its parts are not needed until it is made to act."""
-        robot, run = cls.__new__(cls), record.run
-        robot.name, robot.settings, robot._identity = run.name, dict(run.settings), run.identity
-        given = {key: parts.classes.get(run.settings[key]) for key in (TASK, CONTROLLER)}
-        robot._classes, robot._cuts = {key: part for key, part in given.items() if part}, {}
-        for key, part in robot._classes.items():
-            if source_hash(part) != record.facts["sources"].get(key):
-                log.warning(
-                    "%s has been edited since it made %s, which may now act otherwise.", run.settings[key], run.name
-                )
-        robot.weights = Arrays(record.weights)
-        vars(robot)["success"] = record.facts["success"]
+    def from_genome(
+        cls, genome: ArrayLike, config: Source = None, *, set: Settings | None = None, **named: Any
+    ) -> Self:
+        """The robot that a genome stands for, in a config's world. The keywords are as in `evolve`."""
+        keys = {"controller": CONTROLLER, "feedback": FEEDBACK, "occlusion": OCCLUSION, "task": TASK}
+        if unknown := named.keys() - keys.keys():
+            raise InputError(f"from_genome has no keyword {min(unknown)}. {suggest(min(unknown), keys)}")
+        given = {keys[name]: value for name, value in named.items()} | {"repeats": 1}
+        robot = cls.__new__(cls)
+        robot._place(_only_run(config, given, dict(set or {})), "from a genome")
+        robot._genome = _as_weights({"genome": genome})["genome"]
+        if robot._genome.shape != (genes := robot._agent.encoding.genes,):
+            raise InputError(f"the genome has the shape {robot._genome.shape}, and should be a row of {genes} genes")
+        robot.weights = Arrays(weights_of(robot._agent, robot._genome))
         return robot
+
+    @classmethod
+    def of_record(cls, record: Record, assembler: Assembler) -> Self:
+        """A run's champion. Its parts are not needed until it is made to act."""
+        robot = cls.__new__(cls)
+        robot._place(record.run, record.run.name, assembler)
+        robot.weights, robot._genome, robot._probes = Arrays(record.weights), record.genome, record.facts.get("probes")
+        if record.facts.get("confirmed", True):
+            vars(robot)["success"] = record.success
+        return robot
+
+    def _place(self, run: Run, name: str, assembler: Assembler | None = None) -> None:
+        self.name, self.settings, self._identity = name, dict(run.settings), run.identity
+        self._assembler = assembler or Assembler({run.settings[key]: part for key, part in run.parts.items()})
+        self._cuts: dict[str, Any] = {}
+        self._genome: np.ndarray | None = None
+        self._probes: dict | None = None  # Of the parts that it evolved with.
+
+    @property
+    def genome(self) -> np.ndarray:
+        """The genes that its weights come from."""
+        if self._genome is not None:
+            return self._genome.copy()
+        if hasattr(original(self._agent.controller), "encoding"):
+            raise InputError("these weights were set by hand, and this controller's genome is not simply its weights")
+        return pack(self.weights, self._agent.shapes)
 
     @cached_property
     def success(self) -> float:
-        """The mean score over the trials, in float64."""
+        """Its fitness, in float64: the mean score over the trials, unless the task has a rule of its own."""
         return success_of(self._agent, self.weights, self._occlusion, self._identity)
 
     def replay(self) -> Replay:
@@ -88,15 +113,10 @@ class Robot:
 
     def prediction(self) -> simulation.Prediction:
         """How well what its controller receives while occluded matches what sight would give it, against shuffles."""
-        sighted = np.array(self._replay.readings, float)
-        sighted[..., list(self._cuts.get("dead_sensors", ()))] = 0
-        if self._agent.normalise:
-            with in_float64():
-                sighted = np.asarray(_normalise_all(sighted, self._agent.zero_sum))
-        return simulation.prediction(self._replay, sighted)
+        return simulation.prediction(self._replay)
 
     def representation(self) -> pd.DataFrame:
-        """What the inner state tells of the object at each step, beyond what the sensors tell, in bits."""
+        """What the inner state tells of the world at each step, beyond what the sensors tell, in bits."""
         return simulation.representation(self._replay)
 
     def with_weights(self, **weights: ArrayLike) -> Self:
@@ -109,7 +129,8 @@ class Robot:
     def with_settings(self, changes: Settings) -> Self:
         """The same weights in another world, or under another occlusion, feedback or normalisation."""
         self._check_shapes()  # It also asks for parts that have not been given.
-        return self._changed("elsewhere", settings=in_another_world(self.settings, changes, self._classes))
+        settings = in_another_world(self.settings, changes, self._assembler.classes)
+        return self._changed("elsewhere", settings=settings)
 
     def evaluate(self, changes: Settings | None = None) -> float:
         """Its success with these settings changed."""
@@ -124,10 +145,7 @@ class Robot:
             raise InputError(f"this robot has no {_lesion_name(what, index)} to cut. It has: {choices}")
         note = f"without {_lesion_name(what, index)}"
         if what == "unit":
-            outgoing = {
-                name: self.weights[name] for name in ("output_weights", "recurrent_weights") if name in self.weights
-            }
-            cut = {name: np.where(np.arange(array.shape[1]) == index, 0, array) for name, array in outgoing.items()}
+            cut = original(self._agent.controller).without_unit(self.weights, index)
             return self._changed(note, weights=Arrays({**self.weights, **cut}))
         if what == "sensor":
             return self._changed(
@@ -146,20 +164,22 @@ class Robot:
         whole = {"feedback": agent.feedback != "none", "recurrence": agent.has_memory}
         counts = {
             "sensor": agent.task.sensor_count,
-            "unit": agent.controller.hidden if isinstance(agent.controller, MLP) else 0,
+            "unit": controller.hidden if hasattr(controller := original(agent.controller), "without_unit") else 0,
         }
         numbered = [(what, index) for what, count in counts.items() for index in range(count)]
         return [*((what, None) for what, there in whole.items() if there), *numbered]
 
     @cached_property
     def _agent(self) -> Agent:
-        agent = build_agent(self.settings, self._classes)
+        agent = self._assembler.agent(spec_of(self.settings))
+        for key in differing_parts({"probes": self._probes}, {"probes": probes_of(agent)}) if self._probes else ():
+            log.warning("%s has been edited since it made %s, and now acts otherwise.", self.settings[key], self.name)
         own = {field.name: getattr(agent, field.name) for field in fields(agent)}
         return LesionedAgent(**own, **self._cuts) if self._cuts else agent
 
     @property
     def _occlusion(self) -> Occlusion:
-        return build_occlusion(self.settings, self._agent.task.steps)
+        return occlusion_of(spec_of(self.settings), self._agent)
 
     @cached_property
     def _replay(self) -> Replay:
@@ -169,22 +189,24 @@ class Robot:
         robot = copy.copy(self)
         for cached in ("success", "_agent", "_replay"):
             vars(robot).pop(cached, None)
+        robot._probes, robot._genome = None, None if "weights" in attributes else self._genome
         vars(robot).update(attributes, name=self.name if self.name.endswith(note) else f"{self.name}, {note}")
         robot._check_shapes()
         return robot
 
     def _check_shapes(self) -> None:
         shapes = self._agent.shapes
-        for name in sorted(self.weights.keys() - shapes.keys()):
-            raise InputError(f"this controller has no {name}. {suggest(name, shapes)}")
+        if unknown := self.weights.keys() - shapes.keys():
+            raise InputError(f"this controller has no {min(unknown)}. {suggest(min(unknown), shapes)}")
         for name, shape in shapes.items():
             if name not in self.weights or self.weights[name].shape != tuple(shape):
                 found = self.weights[name].shape if name in self.weights else "missing"
                 raise InputError(f"{name} is {found}, and should have the shape {tuple(shape)} under these settings")
 
     def __repr__(self) -> str:
+        spec = spec_of(self.settings)
         condition = (
-            f"{self.settings[CONTROLLER]}, feedback {self.settings[FEEDBACK]}, occlusion {self.settings[OCCLUSION]}"
+            f"{spec.controller.name}, feedback {spec.mechanisms.feedback}, occlusion {spec.mechanisms.occlusion}"
         )
         return f"Robot {self.name}: {condition}; success {self.success:.4f}"
 
@@ -195,6 +217,15 @@ class Robot:
                 for name, array in self.weights.items()
             )
         return f"<p>{html.escape(repr(self))}</p><table>{rows}</table>"
+
+
+def _only_run(config: Source, named: Settings, values: Settings) -> Run:
+    run, *others = request(
+        ROBOTS, config, {key: value for key, value in named.items() if key not in values}, values, None
+    ).runs
+    if differ := [key for other in others for key in run.settings if other.settings.get(key) != run.settings[key]]:
+        raise InputError(f"a robot has one value of each setting, and these have several of {differ[0]}: choose one")
+    return run
 
 
 def _as_weights(weights: Mapping[str, ArrayLike]) -> Arrays:

@@ -3,15 +3,19 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from acpx.analysis.histories import histories
-from acpx.api.results import Results
-from acpx.running.summary import CONDITION, cell
+from acpx.analysis.model import model_named
+from acpx.analysis.results import Results
+from acpx.analysis.summary import CONDITION, NOTES, robot_summary
 from acpx.settings.config import Config
 from acpx.settings.errors import InputError, suggest
+from acpx.settings.registry import TASK
 from acpx.settings.runs import points
 from acpx.settings.section import Settings, show
+from acpx.store.tables import cell
 
 if TYPE_CHECKING:
     from acpx.api.robot import Robot
@@ -19,6 +23,9 @@ if TYPE_CHECKING:
 
 class Study(Results):
     """Evolved robots. A filter is a column of `summary`, or its last word, with a value or a list of values."""
+
+    SORTED_BY = tuple(CONDITION.values())
+    _summary_of = staticmethod(robot_summary)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -30,15 +37,17 @@ class Study(Results):
     def robots(self, **filters: Any) -> list["Robot"]:
         """Every champion that matches."""
         from acpx.api.robot import Robot
+        from acpx.running.assembly import Assembler
 
-        return [Robot.of_record(record.whole(), self._parts) for record in self._matching(filters)]
+        assembler = Assembler(self._parts.classes)
+        return [Robot.of_record(record.whole(), assembler) for record in self._matching(filters)]
 
     def best(self, **filters: Any) -> "Robot":
         """The most successful champion that matches."""
         if not (records := self._matching(filters)):
             wanted = ", ".join(f"{name} = {show(value)}" for name, value in filters.items())
             raise InputError(f"no run has {wanted}" if wanted else "no run has been saved yet")
-        return self.robots(run=max(records, key=lambda record: record.facts["success"]).run.name)[0]
+        return self.robots(run=max(records, key=lambda record: np.nan_to_num(record.success, nan=-np.inf)).run.name)[0]
 
     def named(self, run: str | None) -> "Robot":
         """The champion of the run with this name or file; or the best of those whose names start so."""
@@ -52,11 +61,13 @@ class Study(Results):
         return histories(self._matching(filters), points)
 
     def claims(self) -> pd.DataFrame:
-        """Each of the paper's claims that the study can test, with its verdict, for each set of comparable runs."""
+        """Each claim of the task's paper that the study can test, with its verdict, for each set of comparable runs."""
         from acpx.analysis.conditions import setups
-        from acpx.analysis.robot_claims import claims_of
 
-        tables = [claims_of(runs, self._records).assign(setup=label) for label, runs in setups(self._summary)]
+        tables = [
+            model_named(runs[TASK].iloc[0]).claims(runs, self._records).assign(setup=label)
+            for label, runs in setups(self._summary)
+        ]
         return pd.concat(tables, ignore_index=True)
 
     def evaluate(self, set: Settings | None = None, sweep: Settings | None = None) -> pd.DataFrame:
@@ -73,12 +84,14 @@ class Study(Results):
         ]
         if not rows:
             raise InputError("no run has been saved yet")
-        evolved = self._summary.drop(columns="fitness").rename(columns={"success": "evolved_success"})
+        evolved = self._summary.drop(columns=["fitness", *NOTES], errors="ignore").rename(
+            columns={"success": "evolved_success"}
+        )
         table = pd.DataFrame(rows).merge(evolved, on="run")
         first = ["run", *CONDITION, "repeat", "variant", *list(rows[0])[1:], "evolved_success"]
         return table[[*first, *table.columns.difference(first, sort=False)]]
 
     def _write_report(self, folder: Path) -> None:
-        from acpx.plots.robot_report import write_robot_report
+        from acpx.plots.report import write_robot_report
 
         write_robot_report(folder, self._records, self._summary, self.status)

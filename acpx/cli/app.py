@@ -3,13 +3,16 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from acpx.cli import options
 from acpx.cli.devices import only_cpu
 from acpx.cli.exits import clear_exits
+
+if TYPE_CHECKING:
+    from acpx.settings.registry import Kind
 
 app = typer.Typer(
     name="acpx",
@@ -28,7 +31,7 @@ def evolve(
     controller: Annotated[str | None, typer.Option(metavar="LIST", help="p, mlp, rnn or module:Name.")] = None,
     feedback: Annotated[str | None, typer.Option(metavar="LIST", help="none, during_occlusion, always.")] = None,
     occlusion: Annotated[str | None, typer.Option(metavar="LIST", help="Occluded steps, such as 4 or 0-9.")] = None,
-    task: Annotated[str | None, typer.Option(metavar="NAME", help="A task of your own, as module:Name.")] = None,
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="gymnax:NAME, or module:Name.")] = None,
     repeats: Annotated[int | None, typer.Option(metavar="N", help="Runs of each condition (5).")] = None,
     generations: Annotated[int | None, typer.Option(metavar="N", help="Of each run (20,000).")] = None,
     start: Annotated[str | None, typer.Option("--from", metavar="RUN_FILE", help="Start from its champion.")] = None,
@@ -46,20 +49,12 @@ def evolve(
     The same command goes on where it stopped.
     """
     with clear_exits(resumable=True), only_cpu(str(device).lower() == "cpu"):
-        from acpx.api.request import request_robots
-        from acpx.cli.printing import list_runs, print_results
-        from acpx.settings.robots import CONTROLLER, FEEDBACK, FROM, OCCLUSION, TASK
-        from acpx.settings.slurm import Shard
+        from acpx.settings.registry import CONTROLLER, ROBOTS, TASK
+        from acpx.settings.spec import FEEDBACK, FROM, OCCLUSION
 
         named = options.lists({CONTROLLER: controller, FEEDBACK: feedback, OCCLUSION: occlusion})
         named |= {TASK: task, FROM: start, "repeats": repeats, "generations": generations, "seed": seed}
-        request = request_robots(config, named, *options.settings(values, axes))
-        share = Shard.parse(shard) if shard else None
-        if dry_run:
-            return list_runs(request.runs[share.first :: share.of] if share else request.runs)
-        from acpx.api.launch import launch_robots
-
-        print_results(launch_robots(request, out or options.RESULTS / request.config.name, device, share, slurm, False))
+        _study(ROBOTS, config, named, values, axes, out, device, dry_run, shard, slurm)
 
 
 @app.command()
@@ -77,17 +72,35 @@ def pigeon(
 ) -> None:
     """Put flocks of pigeons in the Skinner box. Without a CONFIG: the three models."""
     with clear_exits(resumable=True), only_cpu(str(device).lower() == "cpu"):
-        from acpx.api.request import request_pigeons
-        from acpx.cli.printing import list_runs, print_results
-        from acpx.settings.pigeons import MODEL
+        from acpx.models.pigeon.settings import MODEL
+        from acpx.settings.registry import PIGEONS
 
         named = options.lists({MODEL: model}) | {"pigeons": pigeons, "steps": steps, "seed": seed}
-        request = request_pigeons(config, named, *options.settings(values, axes))
-        if dry_run:
-            return list_runs(request.runs)
-        from acpx.api.launch import launch_pigeons
+        _study(PIGEONS, config, named, values, axes, out, device, dry_run)
 
-        print_results(launch_pigeons(request, out or options.RESULTS / request.config.name, device, False))
+
+def _study(
+    kind: "Kind",
+    config: str | None,
+    named: dict[str, Any],
+    values: list[str] | None,
+    axes: list[str] | None,
+    out: str | None,
+    device: str | None,
+    dry_run: bool,
+    shard: str | None = None,
+    slurm: int | None = None,
+) -> None:
+    from acpx.api.request import request
+    from acpx.cli.printing import list_runs, print_results
+    from acpx.settings.slurm import Shard
+
+    asked, share = request(kind, config, named, *options.settings(values, axes)), Shard.parse(shard) if shard else None
+    if dry_run:
+        return list_runs(asked.runs[share.first :: share.of] if share else asked.runs)
+    from acpx.api.launch import launch
+
+    print_results(launch(kind, asked, out or options.RESULTS / asked.config.name, device, share, slurm))
 
 
 @app.command()

@@ -9,7 +9,7 @@ from acpx.settings.section import show
 if TYPE_CHECKING:
     import pandas as pd
 
-    from acpx.api.results import Results
+    from acpx.analysis.results import Results
 
 
 def list_runs(runs: Sequence[Run]) -> None:
@@ -20,7 +20,8 @@ def list_runs(runs: Sequence[Run]) -> None:
             values.setdefault(key, set()).add(value)
     for run in runs:
         differences = [f"{key}={show(value)}" for key, value in run.settings.items() if len(values[key]) > 1]
-        print(run.name, *differences, *[f"variant={run.variant}"] * (run.variant != DEFAULT_VARIANT), sep="  ")
+        variant = [] if run.variant == DEFAULT_VARIANT else [f"variant={run.variant}"]
+        print(run.name, *differences, *variant, sep="  ")
 
 
 def print_results(study: "Results") -> None:
@@ -38,3 +39,5 @@ def print_conditions(table: "pd.DataFrame") -> None:
     if len(table):
         brief = table.drop(columns=["run", "low", "high", "worst"], errors="ignore")
         print(as_words(brief).rename(columns={"mean": "mean success"}).to_string(index=False))
+    if "warnings" in table:
+        print("\nSome runs have a warning, in summary.csv and the report.")

@@ -1,25 +1,24 @@
-"""Figures, from tables and arrays. Each function takes an optional `ax`, and returns what it drew on."""
+"""Figures, from tables and arrays. Each function takes an optional `ax`, and returns what it drew on.
 
-from acpx.plots.behaviour import animate, outcomes, transitions, trial
-from acpx.plots.insides import lesions, network, representation, weights
-from acpx.plots.pigeons import button_probabilities, entropy, final_red_by, skinner_box, states_and_actions
-from acpx.plots.success import learning_curves, success_by, success_by_occlusion
+The registry names those that models add.
+"""
 
-__all__ = [
-    "animate",
-    "button_probabilities",
-    "entropy",
-    "final_red_by",
-    "learning_curves",
-    "lesions",
-    "network",
-    "outcomes",
-    "representation",
-    "skinner_box",
-    "states_and_actions",
-    "success_by",
-    "success_by_occlusion",
-    "transitions",
-    "trial",
-    "weights",
-]
+from typing import Any
+
+from acpx.plots.behaviour import animate, outcomes, trial
+from acpx.plots.insides import lesions, representation, weights
+from acpx.plots.success import learning_curves, success_by
+from acpx.settings.registry import PLOTS, imported
+
+__all__ = ["animate", "learning_curves", "lesions", "outcomes", "representation", "success_by", "trial", "weights"]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in PLOTS.items():
+        if name in names:
+            return imported(f"{module}:{name}")
+    raise AttributeError(f"acpx.plots has no {name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for names in PLOTS.values() for name in names)]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from acpx.analysis.conditions import as_words
 from acpx.plots.style import literal, save
-from acpx.running.files import OwnFiles, Writer, write_atomically
+from acpx.store.files import OwnFiles, Writer, write_atomically
 
 MOST_SETUPS = 8
 """Sets of comparable runs that get figures and verdicts of their own. The table of results has them all."""

@@ -8,8 +8,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from acpx.running.files import Writer
 from acpx.settings.errors import InputError
+from acpx.store.files import Writer
 
 Canvas = Axes | Figure | np.ndarray | list[Axes] | None
 """What a plot's `ax` may be: as many axes as it has panels; a figure to fill; or None, for a new pyplot figure."""

@@ -6,74 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from acpx.analysis.conditions import as_text, only_setup, ordered, setups
-from acpx.plots.style import FEEDBACK_STYLES, GREY, SHADE, Canvas, drawn_on, label_edges, legend, literal, panels, ramp
+from acpx.plots.style import FEEDBACK_STYLES, SHADE, Canvas, drawn_on, label_edges, legend, literal, panels, ramp
 from acpx.settings.errors import InputError, suggest
 
 MOST_COLOURS = 12
-CEILINGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "any_robot": ("ceiling: any robot", {"color": "0.75", "linewidth": 3}),
-    "normalised": ("ceiling: normalised input", {"color": GREY, "linewidth": 0.8}),
-    "memoryless": ("ceiling: no memory", {"color": "#009E73", "linewidth": 1.2, "linestyle": "-."}),
-}
 
 
-def success_by_occlusion(summary: pd.DataFrame, ceilings: pd.DataFrame | None = None, ax: Canvas = None) -> Any:
-    """The paper's Figure 3: a panel for each controller, a line for each kind of feedback, and bars of one sd.
-
-    With a single occlusion time, the kinds of feedback stand side by side, with a dot for each run.
-    """
-    runs = only_setup(summary)
-    controllers, times = ordered(runs["controller"]), ordered(runs["occlusion"])
-    axes = panels(ax, len(controllers), sharey=True)
-    for panel, controller in zip(axes.flat, controllers, strict=True):
-        own = runs[runs["controller"] == controller]
-        if len(times) == 1:
-            _side_by_side(panel, own)
-        else:
-            for place, (feedback, style) in enumerate(FEEDBACK_STYLES.items()):
-                nudge = (place - 1) * 0.006 * (times[-1] - times[0])
-                _curve(panel, own[own["feedback"] == feedback], "occlusion", nudge, label=_named(feedback), **style)
-            panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-        if ceilings is not None:
-            _ceilings(panel, ceilings, times, without_memory=controller in ("p", "mlp"))
-        panel.set_title(literal(controller) + (f", occlusion time {times[0]}" if len(times) == 1 else ""))
-    label_edges(axes, "feedback" if len(times) == 1 else "occlusion time (steps)", "success (mean ± sd)")
-    legend(axes)
-    return drawn_on(axes)
-
-
-def _named(feedback: str) -> str:
+def feedback_label(feedback: str) -> str:
     return "no feedback" if feedback == "none" else f"feedback {feedback.replace('_', ' ')}"
 
 
-def _curve(ax: Axes, runs: pd.DataFrame, x: str, nudge: float, label: str, **style: Any) -> None:
+def curve(ax: Axes, runs: pd.DataFrame, x: str, nudge: float, label: str, **style: Any) -> None:
     if len(runs):
         points = runs.groupby(x)["success"].agg(["mean", "std"])
         places = points.index.to_numpy(float) + nudge
         ax.vlines(places, points["mean"] - points["std"], points["mean"] + points["std"], color=style["color"], lw=0.8)
         ax.plot(places, points["mean"], markersize=3.5, label=label, **style)
-
-
-def _side_by_side(ax: Axes, runs: pd.DataFrame) -> None:
-    kinds = ordered(runs["feedback"])
-    for place, feedback in enumerate(kinds):
-        success, style = runs.loc[runs["feedback"] == feedback, "success"], FEEDBACK_STYLES[feedback]
-        ax.errorbar(place - 0.12, success.mean(), np.nan_to_num(success.std()), **style)
-        ax.plot(place + np.linspace(0.04, 0.28, len(success)), success, ".", color=GREY, markersize=4, label="one run")
-    ax.set_xticks(range(len(kinds)), [kind.replace("_", "\n") for kind in kinds])
-    ax.set_xlim(-0.6, len(kinds) - 0.4)
-
-
-def _ceilings(ax: Axes, table: pd.DataFrame, times: list[int], without_memory: bool) -> None:
-    table = table[table["occlusion"].between(times[0], times[-1])]
-    for column, (label, style) in CEILINGS.items():
-        if column in table and len(table) and (without_memory or column != "memoryless"):
-            share = (table[column] / table["trials"]).to_numpy()
-            line = (ax.get_xlim(), share.repeat(2)) if len(times) == 1 else (table["occlusion"], share)
-            ax.plot(*line, label=label, zorder=1, **style)
 
 
 def success_by(summary: pd.DataFrame, setting: str, ax: Canvas = None) -> Any:
@@ -102,11 +52,11 @@ def success_by(summary: pd.DataFrame, setting: str, ax: Canvas = None) -> Any:
         for (label, group), colour in zip(shown, ramp(len(shown)), strict=True):
             own = group[(group["controller"] == controller) & (group["feedback"] == feedback)]
             if several:
-                _curve(panel, own, "place", 0, literal(label), color=colour, marker="o", linewidth=1.1)
+                curve(panel, own, "place", 0, literal(label), color=colour, marker="o", linewidth=1.1)
             else:
-                _curve(panel, own, "place", 0, _named(feedback), **FEEDBACK_STYLES[feedback])
+                curve(panel, own, "place", 0, feedback_label(feedback), **FEEDBACK_STYLES[feedback])
         _mark_values(panel, values, numeric)
-        panel.set_title(literal(controller + f", {_named(feedback)}" * several), size=10)
+        panel.set_title(literal(controller + f", {feedback_label(feedback)}" * several), size=10)
     label_edges(axes, literal(setting), "success (mean ± sd)")
     legend(axes, f"{len(shown)} of {len(groups)} combinations" if len(groups) > len(shown) else None)
     return drawn_on(axes)
@@ -157,8 +107,9 @@ def learning_curves(histories: pd.DataFrame, summary: pd.DataFrame, ax: Canvas =
             panel.plot(mean, color=colours[time], linewidth=1.1, label=f"ot = {time}" * named, **dot)
         else:
             panel.fill_between(mean.index, best.min(), best.max(), color=style["color"], alpha=0.13, linewidth=0)
-            panel.plot(mean, label=_named(feedback), **style | dot)
-        panel.set_title(literal(f"{controller}, {_named(feedback) if several else f'occlusion time {time}'}"), size=10)
+            panel.plot(mean, label=feedback_label(feedback), **style | dot)
+        detail = feedback_label(feedback) if several else f"occlusion time {time}" if time else ""
+        panel.set_title(literal(", ".join(filter(None, [controller, detail]))), size=10)
     for panel in axes.flat:
         panel.set_xscale("log")
         panel.minorticks_off()

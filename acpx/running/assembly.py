@@ -1,73 +1,80 @@
-"""From a run's settings to the objects that they describe."""
+"""From a run's spec to the objects that it describes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, lru_cache
 from typing import Any
 
-from acpx.agents.agent import Agent
-from acpx.agents.controllers import MLP, Elman, Perceptron
-from acpx.agents.rollout import Occlusion
-from acpx.search.genetic import GeneticAlgorithm
-from acpx.search.lexicase import Lexicase
+from acpx.core.agent import Agent
+from acpx.core.rollout import Occlusion
+from acpx.core.task import trial_count
+from acpx.core.traced_parts import TracedController, TracedTask
 from acpx.search.protocol import Optimiser
-from acpx.search.restarts import Restarting
-from acpx.settings.errors import InputError
-from acpx.settings.robots import ALGORITHM, BUILT_IN, CONTROLLER, FROM, TASK, build_part, mechanisms
-from acpx.settings.search import EVOSAX, FirstGeneration
-from acpx.settings.section import Settings, within
-from acpx.settings.task import FALLING_OBJECTS
-from acpx.tasks.falling_objects import FallingObjects
-
-CLASSES: dict[str, type] = {
-    FALLING_OBJECTS: FallingObjects,
-    "p": Perceptron,
-    "mlp": MLP,
-    "rnn": Elman,
-    "ga": GeneticAlgorithm,
-    "lexicase": Lexicase,
-}
+from acpx.search.space import GeneSpace
+from acpx.search.traced import TracedOptimiser
+from acpx.settings.errors import InputError, ProtocolError
+from acpx.settings.parts import Parts, choose, is_own
+from acpx.settings.registry import PARTS
+from acpx.settings.spec import PartSpec, Spec
 
 
-def build_agent(settings: Settings, parts: Mapping[str, type]) -> Agent:
-    rules = mechanisms(settings)
-    task, controller = _build(TASK, settings, parts), _build(CONTROLLER, settings, parts)
-    return Agent(task, controller, rules.feedback, rules.normalise, rules.zero_sum)
+class Assembler:
+    """Parts from outside acpx are traced when it first builds them. So one serves a single call, and no longer."""
+
+    def __init__(self, classes: Mapping[str, type]) -> None:
+        """`classes` are the user's, by name. No other code of the user's is imported."""
+        self.classes = classes
+        self._task, self._controller = cache(self._new_task), cache(self._new_controller)
+        self._optimiser = cache(self._new_optimiser)
+
+    def agent(self, spec: Spec) -> Agent:
+        task, rules = self._task(spec.task), spec.mechanisms
+        outputs = Agent(task, None, rules.feedback).output_count  # type: ignore[arg-type]
+        controller = self._controller(spec.controller, task.sensor_count, outputs)
+        return _shared(Agent(task, controller, rules.feedback, rules.normalise, rules.zero_sum))
+
+    def optimiser(self, spec: Spec) -> Optimiser:
+        return self._optimiser(spec.algorithm, self.agent(spec), spec.search)
+
+    def _new_task(self, spec: PartSpec) -> Any:
+        with blaming(spec):
+            return self._built(spec) if spec.name in PARTS[spec.key] else TracedTask(self._built(spec))
+
+    def _new_controller(self, spec: PartSpec, inputs: int, outputs: int) -> Any:
+        controller = self._built(spec)
+        with blaming(spec):
+            return controller if spec.name in PARTS[spec.key] else TracedController(controller, inputs, outputs)
+
+    def _new_optimiser(self, spec: PartSpec, agent: Agent, search: Any) -> Any:
+        if not is_own(spec.key, spec.name):
+            return self._built(spec)
+        space = GeneSpace.of(agent.encoding, search.init_range, search.weight_limit)
+        with blaming(spec):
+            return TracedOptimiser(self._built(spec), space, search.population, trial_count(agent.task))
+
+    def _built(self, spec: PartSpec) -> Any:
+        if is_own(spec.key, spec.name) and spec.name not in self.classes:
+            raise InputError(
+                f"this run uses {spec}, and acpx does not import code that a results folder names. Give it again: "
+                f'--part {spec.name} or --config FILE; in Python, acpx.load(DIR, parts=["{spec.name}"]).'
+            )
+        return choose(spec.key, spec.name, Parts(self.classes)).built(spec)
 
 
-def build_occlusion(settings: Settings, steps: int) -> Occlusion:
-    occluded = mechanisms(settings).occluded_steps(steps)
+@lru_cache(256)
+def _shared(agent: Agent) -> Agent:
+    """One object for agents that are equal, so that what it has worked out is kept."""
+    return agent
+
+
+def occlusion_of(spec: Spec, agent: Agent) -> Occlusion:
+    occluded = spec.mechanisms.occluded_steps(agent.task.steps)
     return Occlusion(occluded.start, occluded.stop)
 
 
-def build_optimiser(settings: Settings, parts: Mapping[str, type]) -> Optimiser:
-    optimiser, patience = _algorithm(settings, parts), settings.get("search.restart_after")
-    return Restarting(optimiser, patience, settings["search.init_range"]) if patience else optimiser
-
-
-def _algorithm(settings: Settings, parts: Mapping[str, type]) -> Optimiser:
-    """Two of them are imported only when they are used, since optax and evosax are slow to import."""
-    if settings[ALGORITHM] == "es":
-        from acpx.search.strategy import EvolutionStrategy
-
-        return build_part(EvolutionStrategy, ALGORITHM, settings)
-    if settings[ALGORITHM].startswith(EVOSAX):
-        from acpx.search.evosax_adapter import Evosax
-
-        given = {key: value for key, value in settings.items() if key not in (ALGORITHM, FROM) and value is not None}
-        params = {k: v for k, v in within(given, "search").items() if k not in FirstGeneration.model_fields}
-        return Evosax(parts[ALGORITHM], settings["search.init_range"], tuple(params.items()))
-    return _build(ALGORITHM, settings, parts)
-
-
-def _build(key: str, settings: Settings, parts: Mapping[str, type]) -> Any:
-    name = settings[key]
-    if name not in BUILT_IN[key] and key not in parts:
-        raise InputError(
-            f"this run uses {key} = {name}, and acpx does not import code that a results folder names. "
-            f'Give it again: --part {name} or --config FILE; in Python, acpx.load(DIR, parts=["{name}"]).'
-        )
-    part = build_part(parts.get(key) or CLASSES[name], key, settings)
+@contextmanager
+def blaming(spec: PartSpec) -> Iterator[None]:
     try:
-        hash(part)
-    except TypeError:
-        raise InputError(f"{key} = {name}: it should be immutable, as a @dataclass(frozen=True) is") from None
-    return part
+        yield
+    except ProtocolError as error:
+        raise ProtocolError(f"{spec}: {error}") from error.__cause__

@@ -1,103 +1,121 @@
 """A search under way, and its passage to and from a record."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import numpy as np
 
-from acpx.agents.controllers import Shapes, unpack
-from acpx.agents.rollout import Occlusion
-from acpx.running.assembly import build_occlusion
-from acpx.running.float64 import success_of
-from acpx.running.keys import CHOOSING, key_words, without_keys
-from acpx.running.program import Program
-from acpx.running.record import ROBOTS, Record, versions
-from acpx.search.loop import Search
+from acpx.core.controller import Shapes, pack
+from acpx.core.keys import CHOOSING, key_words, without_keys
+from acpx.core.rollout import Occlusion
+from acpx.core.task import options
+from acpx.running.program import Chunk, Program
+from acpx.scoring.reference import success_of, weights_of
+from acpx.search.generation import Metrics, Search
 from acpx.settings.errors import InputError
-from acpx.settings.parts import source_hash
+from acpx.settings.registry import ROBOTS
 from acpx.settings.runs import Run
-from acpx.tasks.protocol import is_random
-
-STATE = "search_"
-"""The start of the names of the arrays that hold the state of the search."""
-MOST_CANDIDATES = 100
-
-
-def sources_of(run: Run) -> dict[str, str]:
-    """A hash of the source of each part from outside acpx."""
-    return {key: source_hash(part) for key, part in run.parts.items()}
+from acpx.store.evidence import Probe
+from acpx.store.record import Record, versions
 
 
 def check_weight_names(shapes: Shapes) -> None:
     """Weights are stored under their own names, so these must be free."""
     for name in shapes:
-        if not name.isidentifier() or name in ("meta", "file", "allow_pickle") or name.startswith((STATE, "history_")):
+        if not name.isidentifier() or name in ("meta", "file", "allow_pickle") or name.startswith("history_"):
             raise InputError(f"agent.controller: weights cannot be stored under the name {name!r}: rename them")
 
 
-def pack(weights: Mapping[str, np.ndarray], shapes: Shapes) -> np.ndarray:
-    """The genome that holds these weights."""
-    return np.concatenate([np.ravel(weights[name]) for name in shapes]).astype(np.float32)
+def named_leaves(search: Search) -> dict[str, Any]:
+    """Under names such as `search.optimiser.genomes`."""
+    leaves = jax.tree.leaves_with_path(search)
+    return {f"search.{jax.tree_util.keystr(path, simple=True, separator='.')}": leaf for path, leaf in leaves}
 
 
 @dataclass
-class Underway:
-    """A claimed run. `search` is as of the last save; `history` is up to date."""
+class ActiveRun:
+    """A run and all that it runs with. `search` is as of the last save; `history` is up to date."""
 
     run: Run
     program: Program
-    search: Search
-    history: list[np.ndarray]
-    done: int
-    devices: list[str]
-
-    @classmethod
-    def resume(cls, run: Run, program: Program, record: Record | None, start: Mapping[str, np.ndarray] | None) -> Self:
-        """Go on from the record; without one, begin, with the `start` weights in the first generation."""
-        if record is None:
-            planted = None if start is None else pack(start, program.agent.shapes)
-            return cls(run, program, program.first_search(key_words(run.identity), planted), [], 0, [])
-        layout, structure = jax.tree.flatten(jax.eval_shape(without_keys, program.layout))
-        leaves = [record.arrays.get(f"{STATE}{index}", np.empty(0)) for index in range(len(layout))]
-        if [(leaf.shape, leaf.dtype) for leaf in leaves] != [(like.shape, like.dtype) for like in layout]:
-            raise InputError(f"{run.name} cannot go on: its optimiser's state has changed form. Use another folder.")
-        history = np.stack([record.arrays["history_best"], record.arrays["history_mean"]], axis=1)
-        run = replace(run, variant=record.run.variant)
-        return cls(run, program, jax.tree.unflatten(structure, leaves), [history], record.done, record.facts["devices"])
+    occlusion: Occlusion
+    rates: dict[str, np.float32]
+    probes: dict[str, Probe]
+    search: Search | None = None
+    history: list[Metrics] = field(default_factory=list)
+    done: int = 0
+    devices: list[str] = field(default_factory=list)
 
     @property
-    def occlusion(self) -> Occlusion:
-        return build_occlusion(self.run.settings, self.program.agent.task.steps)
+    def left(self) -> int:
+        return max(self.run.length - self.done, 0)
 
-    def record(self) -> Record:
-        agent, device = self.program.agent, self.program.devices[0].device_kind
-        weights = unpack(self._champion(), agent.shapes)
-        self.history = [np.concatenate(self.history)]
+    def chunk(self, length: int) -> Chunk:
+        return Chunk(key_words(self.run.identity), self.occlusion, self.rates, np.minimum(length, self.left))
+
+    def resumed(self, record: Record | None) -> "ActiveRun":
+        """A copy that goes on from the record. Without one, its search is still to begin."""
+        if record is None:
+            return replace(self, history=[])
+        layout = jax.eval_shape(without_keys, self.program.layout)
+        arrays = record.arrays if "search.generation" in record.arrays else self._named_afresh(record, layout)
+        wanted = named_leaves(layout)
+        found = {name: arrays.get(name, np.empty(0)) for name in wanted}
+        if any((found[name].shape, found[name].dtype) != (like.shape, like.dtype) for name, like in wanted.items()):
+            raise InputError(
+                f"{self.run.name} cannot go on: its optimiser's state has changed form. Use another folder."
+            )
+        search = jax.tree.unflatten(jax.tree.structure(layout), found.values())
+        history = [Metrics(record.arrays["history_best"], record.arrays["history_mean"])]
+        run = replace(self.run, variant=record.run.variant)
+        return replace(self, run=run, search=search, history=history, done=record.done, devices=record.facts["devices"])
+
+    def _named_afresh(self, record: Record, layout: Search) -> Mapping[str, np.ndarray]:
+        """Format 1 numbered the arrays: the generation, the optimiser's, two for restarts, and two for the champion."""
+        count = sum(name.removeprefix("search_").isdigit() for name in record.arrays)
+        generation, *state, champion, fitness = (record.arrays[f"search_{index}"] for index in range(count))
+        attempt = [np.float32(-np.inf), np.int32(0)]
+        if self.program.search.restart_after:
+            state, attempt = state[:-2], state[-2:]
+        if options((agent := self.program.agent).task).random:  # The state's champion was only the luckiest.
+            champion = pack(record.weights, agent.shapes)
+            fitness = np.float32(success_of(agent, record.weights, self.occlusion, self.run.identity, CHOOSING))
+        leaves = [generation, *state, champion, np.nan_to_num(fitness, nan=-np.inf), *attempt, np.int32(0), np.int32(0)]
+        names = named_leaves(layout)
+        return dict(zip(names, leaves, strict=True)) if len(names) == len(leaves) else {}
+
+    def checkpoint(self) -> Record:
+        """Its record, with the search's own figure for the champion's success. That takes no time."""
+        assert self.search is not None
+        search, device = self.search, self.program.devices[0].device_kind
+        weights = weights_of(self.program.agent, np.asarray(search.champion))
+        history = Metrics(*map(np.concatenate, zip(*self.history, strict=True)))
+        found = float(search.champion_fitness)
         facts = {
-            "success": success_of(agent, weights, self.occlusion, self.run.identity),
+            "success": found if np.isfinite(found) else None,
+            "confirmed": False,
+            "search_success": found if np.isfinite(found) else None,
+            "restarts": int(search.restarts),
+            "breakdowns": int(search.breakdowns),
             "trials": self.program.trials,
             "weights": list(weights),
-            "sources": sources_of(self.run),
+            "probes": self.probes,
             "versions": versions(),
             "devices": list(dict.fromkeys([*self.devices, device])),
         }
-        best, mean = self.history[0].T
-        state = {f"{STATE}{index}": leaf for index, leaf in enumerate(jax.tree.leaves(self.search))}
-        return Record(
-            ROBOTS, self.run, self.done, facts, {**weights, "history_best": best, "history_mean": mean, **state}
-        )
+        arrays = {**weights, "history_best": history.best, "history_mean": history.mean, **named_leaves(search)}
+        return Record(ROBOTS.name, self.run, self.done, facts, arrays)
 
-    def _champion(self) -> np.ndarray:
-        """In a random task the best score is partly luck, so the population is tried again, on draws kept for this."""
-        agent, luckiest = self.program.agent, np.asarray(self.search.champion)
-        if not is_random(agent.task):
-            return luckiest
-        population = self.program.optimiser.ask(self.program.with_keys(self.search).optimiser)
-        occlusion, identity = self.occlusion, self.run.identity
-        candidates = [luckiest, *np.asarray(population)[:MOST_CANDIDATES]]
-        return max(
-            candidates,
-            key=lambda genome: success_of(agent, unpack(genome, agent.shapes), occlusion, identity, CHOOSING),
-        )
+    def confirmed(self, record: Record) -> Record:
+        """The record with the reference's figures: the success, and the search's own score worked out again."""
+        agent = self.program.agent
+        arguments = agent, record.weights, self.occlusion, self.run.identity
+        success = success_of(*arguments)
+        again = success_of(*arguments, CHOOSING) if options(agent.task).random else success
+        figures = {
+            name: None if np.isnan(value) else value
+            for name, value in (("success", success), ("search_success_again", again))
+        }
+        return replace(record, facts={**record.facts, **figures, "confirmed": True})

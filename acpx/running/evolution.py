@@ -2,162 +2,169 @@
 
 import itertools
 import threading
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 
-from acpx.agents.controllers import unpack
-from acpx.running.checkpoint import Underway, check_weight_names
-from acpx.running.float64 import scores_of
-from acpx.running.folder import SECONDS_BETWEEN_SAVES, Store
-from acpx.running.keys import key_words, without_keys
-from acpx.running.machine import core_count, cpu, is_one_cpu, memory_of, require_memory
-from acpx.running.program import Chunk, Program, program_of
+from acpx.core.task import options
+from acpx.core.tracing import calling
+from acpx.running.assembly import Assembler, blaming, occlusion_of
+from acpx.running.batch import advance, first_searches, save
+from acpx.running.checkpoint import ActiveRun, check_weight_names
+from acpx.running.machine import core_count, is_one_cpu, memory_of, require_memory
+from acpx.running.probes import probes_of
+from acpx.running.program import Program, split_rates
 from acpx.running.progress import Progress
 from acpx.running.workers import work_through
-from acpx.search.loop import LONGEST_CHUNK
-from acpx.settings.errors import InputError
-from acpx.settings.robots import FROM, TASK
-from acpx.settings.runs import Run
+from acpx.scoring.choice import why_no_kernel
+from acpx.scoring.compiler import cpu
+from acpx.scoring.cpu import CPUScorer
+from acpx.scoring.gpu import TILE_BYTES
+from acpx.scoring.reference import success_of
+from acpx.settings.errors import InputError, ProtocolError
+from acpx.settings.runs import Request, Run
+from acpx.settings.spec import FROM, Spec
+from acpx.store.evidence import differ_materially, differing_parts
+from acpx.store.folder import Store, edited
+from acpx.store.record import Record
 
-SECONDS_A_CHUNK = 0.25
-LARGEST_BATCH = 512
-"""Each run in a batch holds its lock file open, and a process may usually open 1,024 files."""
+MOST_CLAIMS = 512
+"""Each run that is worked on holds its lock file open, and a process may usually open 1,024 files."""
+MOST_AT_ONCE = 16
+"""Programs that take turns on the cores, or share the GPUs."""
 HISTORY_BYTES = 8
 """For each generation."""
 
 
-@dataclass
 class Evolution:
-    """Runs, and what they are to run on. Making one refuses all that can be foreseen to fail."""
+    """The `Work` of a study of robots."""
 
-    runs: Sequence[Run]
-    devices: list[Any]
-    start: Mapping[str, np.ndarray] | None = None  # Weights to plant in each first generation.
+    def __init__(self, request: Request, devices: list[Any], in_memory: bool = False) -> None:
+        self._devices, self._start = devices, request.start
+        self._assembler = Assembler(
+            {run.settings[key]: part for run in request.runs for key, part in run.parts.items()}
+        )
+        self._programs: dict[Program, Program] = {}
+        self._by_spec: dict[Spec, ActiveRun] = {}
+        self.batches: dict[Program, list[ActiveRun]] = {}
+        with jax.enable_x64(False), jax.default_device(cpu()):
+            for run in request.runs:
+                active = self._active(run)
+                self.batches.setdefault(active.program, []).append(active)
+        if in_memory:
+            needed = HISTORY_BYTES * sum(run.length for run in request.runs)
+            require_memory(needed, cpu(), "keeping this many generations in memory, without a folder,")
 
-    def __post_init__(self) -> None:
-        self.programs: dict[Program, list[Run]] = {}
-        with jax.enable_x64(False):
-            for run in self.runs:
-                self.programs.setdefault(program_of(run, self.devices), []).append(run)
-            for program, runs in self.programs.items():
-                self._check(program, runs)
+    def _active(self, run: Run) -> ActiveRun:
+        if (spec := run.spec) not in self._by_spec:
+            agent, whole = self._assembler.agent(spec), self._assembler.optimiser(spec)
+            (optimiser, rates), occlusion = split_rates(whole), occlusion_of(spec, agent)
+            scorer = CPUScorer.of(agent, range(*occlusion)) if is_one_cpu(self._devices) else None
+            program = Program(agent, optimiser, spec.search, tuple(self._devices), scorer)
+            if program not in self._programs:
+                self._check(self._programs.setdefault(program, program), run)
+            try:
+                probes = probes_of(agent, whole)
+            except ProtocolError as error:
+                raise ProtocolError(
+                    f"{' or '.join(str(part) for part in spec.parts if ':' in part.name)}: {error}"
+                ) from None
+            self._by_spec[spec] = ActiveRun(run, self._programs[program], occlusion, rates, probes)
+        return replace(self._by_spec[spec], run=run)
 
-    def _check(self, program: Program, runs: list[Run]) -> None:
-        if runs[0].parts:
-            _trace(program, runs[0])
-        what = f"a run of {program.population:,} genomes x {program.genes:,} genes x {program.trials:,} trials"
-        require_memory(program.bytes_per_run, self.devices[0], f"{what} (search.population)")
-        check_weight_names(program.agent.shapes)
-        if self.start is not None:
-            found = {name: array.shape for name, array in self.start.items()}
-            if found != {name: tuple(shape) for name, shape in program.agent.shapes.items()}:
+    def _check(self, program: Program, run: Run) -> None:
+        agent = program.agent
+        check_weight_names(agent.shapes)
+        with blaming(run.spec.algorithm), calling("starting it"):
+            needed = program.bytes_per_run
+        sizes = program.search.population, agent.encoding.genes, program.trials
+        what = "a run of {:,} genomes x {:,} genes x {:,} trials".format(*sizes)
+        require_memory(needed, self._devices[0], f"{what} (search.population)")
+        if self._start is not None:
+            found = {name: array.shape for name, array in self._start.weights.items()}
+            if (
+                found != {name: tuple(shape) for name, shape in agent.shapes.items()}
+                or len(self._start.genome) != agent.encoding.genes
+            ):
                 raise InputError(
-                    f"{FROM}: the saved weights are {found}, and {runs[0].name} needs {program.agent.shapes}. "
+                    f"{FROM}: the saved weights are {found}, and {run.name} needs {agent.shapes}. "
                     "Give the controller, its size and the feedback of the saved run."
                 )
 
-    def require_room_for_histories(self) -> None:
-        """For a study that has no folder."""
-        needed = HISTORY_BYTES * sum(run.length for run in self.runs)
-        require_memory(needed, cpu(), "keeping this many generations in memory, without a folder,")
+    @property
+    def method(self) -> str:
+        agents = dict.fromkeys(program.agent for program in self.batches)
+        if is_one_cpu(self._devices):
+            return "scored by the CPU path"
+        with jax.enable_x64(False), jax.default_device(cpu()):
+            reasons = [reason for agent in agents if (reason := why_no_kernel(agent, self._devices[0]))]
+        if not reasons:
+            return "scored in one GPU kernel"
+        return f"{'partly ' if len(reasons) < len(agents) else ''}scored as scalars in XLA ({reasons[0]})"
+
+    def check_against(self, stored: Sequence[Record]) -> None:
+        """A run of format 1 has no probes. It goes on if its champion still gets its score."""
+        records = {record.run.name: record for record in stored}
+        for active in itertools.chain(*self.batches.values()):
+            if not active.probes or (record := records.get(active.run.name)) is None:
+                continue
+            if "probes" in record.facts:
+                changed = differing_parts(record.facts, {"probes": active.probes})
+            else:
+                agent = active.program.agent
+                now = success_of(agent, record.whole().weights, active.occlusion, active.run.identity)
+                differs = differ_materially(now, record.success, 0.05 if options(agent.task).random else 1e-4)
+                changed = list(active.probes) if differs else []
+            if changed:
+                raise edited(record, changed)
 
     def run(self, store: Store, progress: Progress) -> None:
-        """Bring every run to its length, from wherever the store has it."""
-        room = memory_of(self.devices[0]) // 2
-        if is_one_cpu(self.devices):
+        """Several programs are at work at once. So they compile side by side, and while one saves, a GPU has others."""
+        room, groups = memory_of(self._devices[0]) // 2, list(self.batches.values())
+        largest = max((program.bytes_per_run for program in self.batches), default=1)
+        if is_one_cpu(self._devices):
             # Programs take turns, so that cores compile different ones, and the pace is even enough to tell the time.
-            turns = itertools.zip_longest(*self.programs.values())
-            batches = [[run] for turn in turns for run in turn if run is not None]
-            largest = max((program.bytes_per_run for program in self.programs), default=1)
+            windows = (groups[first : first + MOST_AT_ONCE] for first in range(0, len(groups), MOST_AT_ONCE))
+            batches = [[run] for window in windows for turn in itertools.zip_longest(*window) for run in turn if run]
             workers = min(core_count(), max(room // largest, 1))
         else:
-            batches, workers = [], 1
-            for program, runs in self.programs.items():
-                most = min(max(room // program.bytes_per_run, 1) * len(self.devices), LARGEST_BATCH)
-                count = -(-len(runs) // most)
+            workers = int(np.clip(room // (largest + TILE_BYTES), 1, max(min(len(groups), MOST_AT_ONCE), 1)))
+            batches = []
+            for program, runs in self.batches.items():
+                fitting = max((room // workers - TILE_BYTES) // program.bytes_per_run, 1) * len(self._devices)
+                count = -(-len(runs) // min(fitting, MOST_CLAIMS // workers))
                 batches += [runs[first::count] for first in range(count)]
 
-        def work(batch: list[Run], stop: threading.Event) -> list[Run] | None:
-            with ExitStack() as locks, jax.enable_x64(False), jax.default_device(self.devices[0]):
-                claimed = [locks.enter_context(store.claim(run)) for run in batch]
-                if underway := self._resume(list(itertools.compress(batch, claimed)), store, progress):
-                    _evolve(underway, store, progress, stop)
-            return [run for run, ours in zip(batch, claimed, strict=True) if not ours] or None
+        def work(batch: list[ActiveRun], stop: threading.Event) -> list[ActiveRun] | None:
+            with ExitStack() as locks, jax.enable_x64(False), jax.default_device(self._devices[0]):
+                claimed = [locks.enter_context(store.claim(each.run)) for each in batch]
+                if going := self._resume(list(itertools.compress(batch, claimed)), store, progress, stop):
+                    planted = self._start and [self._start.genome[None]] * len(going)
+                    advance(going, first_searches(going, planted), store, progress, stop)
+            return [each for each, ours in zip(batch, claimed, strict=True) if not ours] or None
 
         work_through(batches, work, workers)
 
-    def _resume(self, runs: list[Run], store: Store, progress: Progress) -> list[Underway]:
-        underway = []
-        for run in runs:
-            record = store.read(run)
-            done = min(record.done, run.length) if record else 0
-            progress.report(skipped=done, finished=done == run.length, best=record.facts["success"] if record else None)
-            if done < run.length:
-                underway.append(Underway.resume(run, program_of(run, self.devices), record, self.start))
-        return underway
-
-
-def _trace(program: Program, run: Run) -> None:
-    """Try parts from outside acpx, so that a mistake in them is met before any work."""
-    try:
-        underway = Underway(run, program, program.layout, [], 0, [])
-        chunk, search = chunk_of([underway], 1), jax.eval_shape(without_keys, program.layout)
-        stack = jax.tree.map(lambda like: jax.ShapeDtypeStruct((len(chunk.length), *like.shape), like.dtype), search)
-        jax.eval_shape(program.run_stack, chunk, stack)
-        weights = unpack(np.linspace(-1, 1, program.genes), program.agent.shapes)
-        scores = scores_of(program.agent, weights, underway.occlusion, run.identity)
-    except InputError:
-        raise
-    except Exception as error:
-        names = " or ".join(f"{key} = {run.settings[key]}" for key in run.parts)
-        reason = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise InputError(f"{names} does not run. {reason}\nacpx.testing checks a part, and says more.") from error
-    if len(outside := scores[(scores < 0) | (scores > 1)]):
-        raise InputError(f"{TASK} = {run.settings[TASK]}: score gave {outside[0]:.4g}, and should lie in [0, 1]")
-
-
-def stacked(trees: list, program: Program) -> Any:
-    """Runs on a leading axis, padded with copies of the last, so that each device has as many."""
-    padded = trees + trees[-1:] * (-len(trees) % len(program.devices))
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
-
-
-def chunk_of(batch: list[Underway], length: int) -> Chunk:
-    chunks = [
-        Chunk(key_words(each.run.identity), each.occlusion, np.minimum(length, each.run.length - each.done))
-        for each in batch
-    ]
-    return stacked(chunks, batch[0].program)
-
-
-def _evolve(batch: list[Underway], store: Store, progress: Progress, stop: threading.Event) -> None:
-    """Run chunks until every run of the batch is done, or `stop` is set; save as they end, and every so often."""
-    program = batch[0].program
-    searches = stacked([each.search for each in batch], program)
-    length, last_save = 1, time.monotonic()
-    while any(each.done < each.run.length for each in batch):
-        chunk, started = chunk_of(batch, length), time.monotonic()
-        searches, histories = program.advance(chunk, searches)
-        now, stopping = time.monotonic(), stop.is_set()
-        length = int(np.clip(length * SECONDS_A_CHUNK / max(now - started, 1e-6), 1, LONGEST_CHUNK))
-        due = stopping or now - last_save > SECONDS_BETWEEN_SAVES
-        last_save = now if due else last_save
-        on_host = None
-        for index, each in enumerate(batch):
-            if not (ran := int(chunk.length[index])):
+    def _resume(
+        self, batch: list[ActiveRun], store: Store, progress: Progress, stop: threading.Event
+    ) -> list[ActiveRun]:
+        """Those that have generations to go."""
+        going = []
+        for each in batch:
+            record = store.read(each.run)
+            if record:
+                record = replace(record, run=replace(record.run, length=each.run.length))
+                progress.report(
+                    skipped=min(record.done, each.run.length), finished=record.finished, best=record.success
+                )
+            if record and record.finished:
                 continue
-            each.history.append(histories[index, :ran].copy())
-            each.done += ran
-            if due or each.done == each.run.length:
-                on_host = on_host or jax.device_get(searches)
-                each.search = jax.tree.map(lambda leaf, index=index: np.array(leaf[index]), on_host)
-                store.write(each.record())
-            progress.report(done=ran, finished=each.done == each.run.length, best=float(histories[index, ran - 1, 0]))
-        if stopping:
-            return
+            if (active := each.resumed(record)).left:
+                going.append(active)
+            else:
+                save(active, store, progress, stop)
+        return going

@@ -1,38 +1,38 @@
-"""The compiled search of one agent by one optimiser. Runs that differ only in key, length or occlusion share it."""
+"""The compiled search of one agent by one optimiser. Runs that differ only in what `Chunk` holds share it."""
 
-import math
-import threading
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree, UInt32
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, UInt32
 
-from acpx.agents.agent import Agent
-from acpx.agents.controllers import MLP, Elman, Perceptron, gene_count, unpack
-from acpx.agents.layers import SHORT
-from acpx.agents.paths import Path, fastest_path, unrolled
-from acpx.agents.rollout import Occlusion
-from acpx.running.assembly import build_agent, build_occlusion, build_optimiser
-from acpx.running.keys import FIRST_GENERATION, as_key, is_key, without_keys
-from acpx.running.machine import in_one_kernel, is_one_cpu, jit_for
-from acpx.search.draws import scattered
-from acpx.search.loop import History, Search, begin, generation, run_chunk, run_chunk_in_batch
-from acpx.search.protocol import Genomes, Optimiser, Scores
-from acpx.settings.runs import Run
-from acpx.tasks.falling_objects import FallingObjects
-from acpx.tasks.protocol import is_random, start_states, trial_count
+from acpx.core.agent import Agent
+from acpx.core.keys import CHOOSING, FIRST_GENERATION, as_key, is_key, without_keys
+from acpx.core.rollout import Occlusion
+from acpx.core.task import fitness, has_own_fitness, options, start_shapes, start_states, trial_count
+from acpx.running.compiled import once
+from acpx.running.machine import is_one_cpu
+from acpx.scoring.choice import checked_scorer
+from acpx.scoring.compiler import jit_for
+from acpx.scoring.cpu import CPUScorer
+from acpx.scoring.gpu import GPUScorer
+from acpx.scoring.reference import draw_keys, draws_for
+from acpx.search.generation import Best, Metrics, Search, Searcher, crowned
+from acpx.search.loop import run_chunk, run_chunks
+from acpx.search.protocol import Optimiser
+from acpx.search.space import GeneSpace
+from acpx.settings.search import SearchSettings
+from acpx.settings.section import Section
 
-TILE = 12_000
-"""Genomes x trials that a core scores at a time, so that the rollout stays in its cache."""
-GENOMES_IN_A_KERNEL = 4
-"""A tile that costs nothing to start can be this small, and then stays in the core's fastest cache."""
-REGISTER = 16
-"""Numbers in the widest vector register."""
+log = logging.getLogger("acpx")
+CHALLENGE_EVERY = 10
+"""In a random task, the best of each of the first so many generations, and then of every such, challenges."""
 
 
 class Chunk(NamedTuple):
@@ -40,7 +40,16 @@ class Chunk(NamedTuple):
 
     key: UInt32[np.ndarray, "runs 2"]
     occlusion: Occlusion
+    rates: dict[str, Float[np.ndarray, " runs"]]
     length: Int[np.ndarray, " runs"]
+
+
+def split_rates(optimiser: Any) -> tuple[Any, dict[str, np.float32]]:
+    """A built-in optimiser without its real numbers, which are data, and those. A 0 stays, since it can save work."""
+    if not isinstance(optimiser, Section):
+        return optimiser, {}
+    rates = {name: np.float32(value) for name, value in optimiser if isinstance(value, float) and value}
+    return optimiser.model_copy(update=dict.fromkeys(rates, 1.0)), rates
 
 
 @dataclass(frozen=True)
@@ -48,17 +57,10 @@ class Program:
     """Searches go in and out as stacks of runs, without typed keys. On one CPU, a stack holds one run."""
 
     agent: Agent
-    optimiser: Optimiser
-    population: int
-    init_range: float
-    path: Path
+    optimiser: Optimiser  # Without its rates.
+    search: SearchSettings
     devices: tuple[Any, ...]
-    _compiled: dict = field(default_factory=dict, compare=False)
-    _lock: Any = field(default_factory=threading.Lock, compare=False)
-
-    @cached_property
-    def genes(self) -> int:
-        return gene_count(self.agent.shapes)
+    scorer: CPUScorer | GPUScorer | None = None  # On GPUs, None leaves the choice until it is compiled.
 
     @cached_property
     def trials(self) -> int:
@@ -69,106 +71,117 @@ class Program:
         return not is_one_cpu(list(self.devices))
 
     @cached_property
+    def space(self) -> GeneSpace:
+        return GeneSpace.of(self.agent.encoding, self.search.init_range, self.search.weight_limit)
+
+    def searcher(self, rates: dict | None = None) -> Searcher:
+        optimiser: Any = self.optimiser
+        own = partial(fitness, self.agent.task) if has_own_fitness(self.agent.task) else None
+        return Searcher(
+            optimiser.model_copy(update=rates) if rates else optimiser, self.space, self.search.restart_after, own
+        )
+
+    @cached_property
     def layout(self) -> Search:
         """The shapes and types in one run's search."""
-        return jax.eval_shape(self._begin, np.zeros(2, np.uint32), None)
+        return jax.eval_shape(self._begin, np.zeros(2, np.uint32), {}, None)
 
     @cached_property
     def bytes_per_run(self) -> int:
-        """A generous estimate: a few copies of the optimiser's state, of the scores, and of a step's values."""
+        """A generous estimate: a few copies of the optimiser's state, of the trials, and of the scores."""
 
         def size(tree: PyTree) -> int:
             return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
-        starts = size(jax.eval_shape(lambda: start_states(self.agent.task, jax.random.key(0))))
-        units = sum(sum(shape) for shape in self.agent.shapes.values())
-        at_once = self.population * self.trials if self.batched else max(TILE, self.trials)
-        return 8 * (size(self.layout) + starts) + 16 * self.population * self.trials + 8 * at_once * (units + 16)
+        task = self.agent.task
+        draws = draws_for(task, CHOOSING) if options(task).random else 1
+        return 8 * (size(self.layout) + draws * size(start_shapes(task))) + 16 * self.search.population * self.trials
 
-    @cached_property
-    def fits_one_kernel(self) -> bool:
-        """Whether the rollout is known to be multiply-adds on whole registers. A user's part could hold anything."""
-        task, controller = self.agent.task, self.agent.controller
-        built_in = type(task) is FallingObjects and type(controller) in (Perceptron, MLP, Elman)
-        narrow = all(length <= SHORT for shape in self.agent.shapes.values() for length in shape)
-        return built_in and narrow and not is_random(task) and self.trials % REGISTER == 0
+    def first_searches(self, chunk: Chunk, planted: Float[np.ndarray, "runs planted genes"] | None) -> Search:
+        """Runs before their first generation, which starts with the `planted` genomes."""
+        begin = jax.vmap(lambda *arguments: without_keys(self._begin(*arguments)))
+        compiled = once((self, "first"), lambda: jit_for(self.devices[0], begin))
+        return jax.device_get(compiled(chunk.key, chunk.rates, planted))
 
-    def score(self, occlusion: Occlusion, key: PRNGKeyArray, genomes: Genomes) -> Scores:
-        starts = start_states(self.agent.task, key)
-        score = jax.vmap(lambda genome: self.path(self.agent, unpack(genome, self.agent.shapes), starts, occlusion))
-        if self.batched:
-            return score(genomes)
-        even_share = math.ceil(len(genomes) / math.ceil(len(genomes) * self.trials / TILE))
-        tile = GENOMES_IN_A_KERNEL if self.fits_one_kernel else even_share
-        tiled = jnp.pad(genomes, ((0, -len(genomes) % tile), (0, 0))).reshape(-1, tile, self.genes)
-        score_tiles = partial(jax.lax.map, score)
-        scores = in_one_kernel(score_tiles, tiled) if self.fits_one_kernel else score_tiles(tiled)
-        return scores.reshape(-1, self.trials)[: len(genomes)]
-
-    def _begin(self, words: UInt32[Array, " 2"], planted: Float[Array, " genes"] | None) -> Search:
+    def _begin(self, words: UInt32[Array, " 2"], rates: dict, planted: Float[Array, "planted genes"] | None) -> Search:
         key = as_key(words, FIRST_GENERATION)
-        genomes = scattered(key, (self.population, self.genes), self.init_range)
-        return begin(self.optimiser, key, genomes if planted is None else genomes.at[0].set(planted))
-
-    def first_search(self, words: np.ndarray, planted: np.ndarray | None) -> Search:
-        """One run before its first generation, which holds the `planted` genome if there is one."""
-        return jax.device_get(self._first_search(words, planted))
-
-    @cached_property
-    def _first_search(self) -> Any:
-        return jit_for(self.devices[0], lambda words, planted: without_keys(self._begin(words, planted)))
+        genomes = self.space.init(key, self.search.population)
+        if planted is not None:
+            genomes = self.space.clip(genomes.at[: len(planted)].set(planted[: len(genomes)]))
+        return self.searcher(rates).init(key, genomes)
 
     def with_keys(self, search: Search) -> Search:
         """The inverse of `without_keys`."""
         return jax.tree.map(lambda leaf, like: as_key(leaf) if is_key(like) else leaf, search, self.layout)
 
-    def run_stack(self, chunk: Chunk, searches: Search) -> tuple[Search, History]:
-        """Run a chunk of each search in the stack."""
-
-        def one(loop: Any, chunk: Chunk, search: Search) -> tuple[Search, History]:
-            step = partial(generation, self.optimiser, partial(self.score, chunk.occlusion), is_random(self.agent.task))
-            return without_keys(loop(step, as_key(chunk.key), self.with_keys(search), chunk.length))
-
-        def on_a_device(chunk: Chunk, searches: Search) -> tuple[Search, History]:
-            return jax.vmap(partial(one, partial(run_chunk_in_batch, longest=chunk.length.max())))(chunk, searches)
-
-        if self.batched:
-            runs = PartitionSpec("runs")
-            shared = jax.shard_map(on_a_device, mesh=self._mesh, in_specs=runs, out_specs=runs, check_vma=False)
-            return shared(chunk, searches)
-        alone = one(run_chunk, *jax.tree.map(lambda leaf: leaf[0], (chunk, searches)))
-        return jax.tree.map(lambda leaf: leaf[None], alone)
+    def advance(self, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
+        """`run_stack`, compiled once for each size of stack."""
+        arguments = jax.device_put((chunk, searches), self.placement)
+        compiled = once(
+            (self, len(chunk.length)), lambda: jit_for(self.devices[0], self.run_stack).lower(*arguments).compile()
+        )
+        searches, metrics = compiled(*arguments)
+        return searches, jax.device_get(metrics)
 
     @cached_property
-    def _mesh(self) -> Mesh:
-        return Mesh(np.array(self.devices), ("runs",))
+    def placement(self) -> Any:
+        return (
+            NamedSharding(Mesh(np.array(self.devices), ("runs",)), PartitionSpec("runs"))
+            if self.batched
+            else self.devices[0]
+        )
 
-    def advance(self, chunk: Chunk, searches: Search) -> tuple[Search, np.ndarray]:
-        """`run_stack`, compiled once for each size of stack, however many threads call it."""
-        where = NamedSharding(self._mesh, PartitionSpec("runs")) if self.batched else self.devices[0]
-        arguments = jax.device_put((chunk, searches), where)
-        with self._lock:
-            if (size := len(chunk.length)) not in self._compiled:
-                self._compiled[size] = jit_for(self.devices[0], self.run_stack).lower(*arguments).compile()
-        searches, histories = self._compiled[size](*arguments)
-        return searches, np.asarray(histories)
+    def run_stack(self, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
+        """Run a chunk of each search in the stack."""
+        scorer = self.scorer or self._checked_scorer()
 
+        def run(loop: Callable, each: Callable, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
+            step = partial(self._generation, scorer, each, chunk)
+            return without_keys(loop(step, as_key(chunk.key), self.with_keys(searches), chunk.length))
 
-def program_of(run: Run, devices: list[Any]) -> Program:
-    """The same object for every run that can share it, in this call or a later one."""
-    return _program_of(tuple(run.settings.items()), tuple(run.parts.items()), tuple(devices))
+        if not self.batched:
+            alone = run(run_chunk, lambda function: function, *jax.tree.map(lambda leaf: leaf[0], (chunk, searches)))
+            return jax.tree.map(lambda leaf: leaf[None], alone)
+        mesh, runs = self.placement.mesh, self.placement.spec
+        on_a_device = partial(run, run_chunks, jax.vmap)
+        return jax.shard_map(on_a_device, mesh=mesh, in_specs=runs, out_specs=runs, check_vma=False)(chunk, searches)
 
+    def _checked_scorer(self) -> GPUScorer:
+        with jax.core.eval_context():
+            scorer, fallback = checked_scorer(self.agent, self.devices[0])
+        if fallback:
+            log.warning("Falling back to scalars in XLA: %s.", fallback)
+        return scorer
 
-@lru_cache(1024)
-def _program_of(settings_: tuple, parts_: tuple, devices: tuple) -> Program:
-    settings, parts = dict(settings_), dict(parts_)
-    agent = build_agent(settings, parts)
-    occluded = range(*build_occlusion(settings, agent.task.steps))
-    path = fastest_path(agent, occluded) if is_one_cpu(list(devices)) else unrolled
-    first = settings["search.population"], settings["search.init_range"]
-    return _shared(Program(agent, build_optimiser(settings, parts), *first, path, devices))
+    def _generation(
+        self, scorer: Callable, each: Callable, chunk: Chunk, key: PRNGKeyArray, search: Search
+    ) -> tuple[Search, Metrics]:
+        """The scorer takes all the runs at once. All else is for one run, and `each` applies it to them."""
+        task, random = self.agent.task, options(self.agent.task).random
+        if random:
+            scoring_key, key = each(lambda key: tuple(jax.random.split(key)))(key)
+        starts = each(partial(start_states, task))(scoring_key) if random else start_states(task, key)
+        scores = scorer(each(self.searcher().ask)(search), starts, chunk.occlusion)
+        search, best, metrics = each(lambda rates, *rest: self.searcher(rates).tell(*rest))(
+            chunk.rates, key, search, scores
+        )
+        if random:
+            best = self._on_fixed_draws(scorer, each, chunk, search.generation, best)
+        return each(crowned)(search, best), metrics
 
+    def _on_fixed_draws(self, scorer: Callable, each: Callable, chunk: Chunk, done: Array, best: Best) -> Best:
+        """A generation's best score is partly luck. So its genome is tried again, on draws that are kept for that."""
+        task = self.agent.task
 
-@lru_cache(1024)
-def _shared(program: Program) -> Program:
-    return program
+        def starts(words: Array) -> PyTree:
+            draws = jax.vmap(partial(start_states, task))(draw_keys(task, words, CHOOSING))
+            return jax.tree.map(lambda leaf: leaf.reshape(leaf.shape[0] * leaf.shape[1], *leaf.shape[2:]), draws)
+
+        def tried() -> Array:
+            scores = scorer(best.genome[..., None, :], each(starts)(chunk.key), chunk.occlusion)
+            return each(lambda row: jax.vmap(partial(fitness, task))(row.reshape(-1, self.trials)).mean())(scores)
+
+        due: Bool[Array, "..."] = (done <= CHALLENGE_EVERY) | (done % CHALLENGE_EVERY == 0)
+        if self.batched:  # At a conditional, a GPU would wait for the host.
+            return best._replace(fitness=jnp.where(due, tried(), -jnp.inf))
+        return best._replace(fitness=jax.lax.cond(due, tried, lambda: jnp.float32(-jnp.inf)))

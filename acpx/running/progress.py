@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal or notebook, and plain lines anywhere else."""
 
+import math
 import threading
 import time
 from datetime import timedelta
@@ -26,7 +27,7 @@ class Progress:
         self._console = Console(stderr=True, quiet=quiet, highlight=False, soft_wrap=True)
         self._live = not quiet and (self._console.is_terminal or self._console.is_jupyter)
         self._bar = Bar(BarColumn(20), TextColumn("{task.description}"), console=self._console, disable=not self._live)
-        self._console.print(f"{runs:,} run{'s' * (runs != 1)} on {where}", markup=False)
+        self._console.print(f"{runs:,} {'run' if runs == 1 else 'runs'} on {where}", markup=False)
         self._task = self._bar.add_task("compiling", total=self._total)
 
     def __enter__(self) -> Self:
@@ -47,7 +48,8 @@ class Progress:
             self._finished += finished
             if done and not self._pace_from:
                 self._pace_from = time.monotonic(), self._done
-            self._best = self._best if best is None else max(best, self._best or 0)
+            if best is not None and math.isfinite(best):
+                self._best = best if self._best is None else max(best, self._best)
             self._bar.update(self._task, completed=self._done + self._skipped, description=self._line())
             if not self._live and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
                 self._last_line = time.monotonic()

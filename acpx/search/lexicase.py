@@ -1,23 +1,37 @@
 """Lexicase selection (Spector, 2012): a parent is who is left after the trials, in random order, each drop the worse.
 
-It rewards a genome for passing trials that others fail, even if its total is poor. A set of genomes is a bit mask,
-so one operation filters 32 of them.
+It rewards a genome for passing trials that others fail, even if its total is poor. It has a form for a CPU and one for
+a GPU, which choose the same parents.
 """
+
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from einops import rearrange, reduce
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
 
-from acpx.search.draws import below, random_words
+from acpx.core.random import below, random_words
 from acpx.search.genetic import SELECTION, Breeder
 from acpx.search.protocol import Scores
+from acpx.settings.search import LexicaseSettings
 
 ORDER, TIES, PAIRING = range(SELECTION, SELECTION + 3)
-WORD = 32
+WORD, DIGIT = 32, 20
+"""Bits."""
+MOST_TRIALS_IN_PRODUCTS, MOST_GENOMES_IN_PRODUCTS = 400, 1000
 
 
-class Lexicase(Breeder):
+class Draws(NamedTuple):
+    """Random words, whose sizes give the orders."""
+
+    orders: UInt32[Array, "orders trials"]
+    pairing: UInt32[Array, " rotations"]
+    ties: UInt32[Array, " selections"]
+
+
+class Lexicase(Breeder, LexicaseSettings):
     """The genetic algorithm with lexicase selection.
 
     A genome passes a trial if it is nearer to the population's best score there than to its mean. For scores of 0
@@ -26,15 +40,49 @@ class Lexicase(Breeder):
 
     def select(self, key: PRNGKeyArray, scores: Scores) -> Int[Array, "2 genomes"]:
         genomes, trials = scores.shape
-        wanted = 2 * genomes if self.crossover_rate else genomes
-        scores = jnp.maximum(scores, 0)
-        passes = _masks(scores >= (scores.max(axis=0) + scores.mean(axis=0))[None] / 2)
-        orders = jnp.argsort(random_words(key, (-(-wanted // trials), trials), ORDER))
-        left = _survivors(passes[:, orders], _masks(jnp.ones((genomes, 1), bool)))
-        # Neighbouring selections have nearly the same order, so they are shuffled before they are paired.
-        left = left[:, jnp.argsort(random_words(key, left.shape[1:], PAIRING))[:wanted]]
-        parents = _random_member(left, random_words(key, (wanted,), TIES))
+        never_crosses = isinstance(self.crossover_rate, float) and not self.crossover_rate  # A rate may be traced.
+        wanted = genomes if never_crosses else 2 * genomes
+        passes = scores >= (scores.max(axis=0) + scores.mean(axis=0))[None] / 2
+        # Each rotation of a random order is a random order, so one order serves as many selections as there are trials.
+        # Neighbouring rotations are nearly alike, so they are shuffled before they are paired.
+        orders = random_words(key, (-(-wanted // trials), trials), ORDER)
+        draws = Draws(orders, random_words(key, (orders.size,), PAIRING), random_words(key, (wanted,), TIES))
+        on_a_gpu = (
+            by_products if trials <= MOST_TRIALS_IN_PRODUCTS and genomes <= MOST_GENOMES_IN_PRODUCTS else by_sifting
+        )
+        parents = jax.lax.platform_dependent(passes, draws, cpu=by_sifting, default=on_a_gpu)
         return jnp.broadcast_to(parents.reshape(-1, genomes), (2, genomes))
+
+
+def by_products(passes: Bool[Array, "genomes trials"], draws: Draws) -> Int[Array, " selections"]:
+    """With no sort and no loop. The trials that a genome passes, in a selection's order, are the bits of a number.
+
+    The largest number wins. Its digits, of as many bits as a float holds exactly, come from one matrix product.
+    """
+    trials = passes.shape[1]
+    ranks = _ranks(draws.pairing)
+    chosen = (jnp.arange(len(draws.ties))[:, None] == ranks[None]).astype(jnp.int32) * jnp.arange(len(ranks))[None]
+    order, start = jnp.divmod(chosen.sum(axis=1), trials)
+    places = (jax.vmap(_ranks)(draws.orders)[order] - start[:, None]) % trials
+    digits = jnp.arange(-(-trials // DIGIT))[:, None, None]
+    bits = jnp.where(places[None] // DIGIT == digits, 1 << (DIGIT - 1 - places[None] % DIGIT), 0)
+    product = partial(jnp.einsum, "dst,gt->dsg", preferred_element_type=jnp.float32)  # Powers of two need no mantissa.
+    left = jnp.ones((len(draws.ties), len(passes)), bool)
+    for digit in product(bits.astype(jnp.bfloat16), passes.astype(jnp.bfloat16)):
+        left &= digit == digit.max(axis=1, where=left, initial=0, keepdims=True)
+    counts = jnp.cumsum(left, axis=1)
+    return (counts <= below(draws.ties, counts[:, -1])[:, None]).sum(axis=1, dtype=jnp.int32)
+
+
+def _ranks(words: UInt32[Array, " n"]) -> Int[Array, " n"]:
+    """Each one's place in a sort. The words of one draw all differ."""
+    return (words[None] < words[:, None]).sum(axis=1, dtype=jnp.int32)
+
+
+def by_sifting(passes: Bool[Array, "genomes trials"], draws: Draws) -> Int[Array, " selections"]:
+    """A set of genomes is a bit mask, so one operation filters 32 of them."""
+    left = _survivors(_masks(passes)[:, jnp.argsort(draws.orders)], _masks(jnp.ones((len(passes), 1), bool)))
+    return _random_member(left[:, jnp.argsort(draws.pairing)[: len(draws.ties)]], draws.ties)
 
 
 def _masks(members: Bool[Array, "genomes sets"]) -> UInt32[Array, "words sets"]:
@@ -46,10 +94,7 @@ def _masks(members: Bool[Array, "genomes sets"]) -> UInt32[Array, "words sets"]:
 def _survivors(
     passes: UInt32[Array, "words orders trials"], everyone: UInt32[Array, "words 1"]
 ) -> UInt32[Array, "words selections"]:
-    """Who is left, for each order of the trials and each trial to start it from.
-
-    Each rotation of a random order is a random order. Rotations share one sort, and are slices of one array.
-    """
+    """Who is left, for each order of the trials and each trial to start it from."""
     trials = passes.shape[-1]
     twice = jnp.concatenate([passes, passes], axis=-1)
 

@@ -1,11 +1,15 @@
 """What acpx asks of an optimiser."""
 
+import inspect
+from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Float, Int, PyTree
 
-Genomes = Float[Array, "genomes genes"]
+from acpx.search.space import GeneSpace, Genomes
+
 Scores = Float[Array, "genomes trials"]
 
 
@@ -13,21 +17,27 @@ class Optimiser(Protocol):
     """A small immutable object that maximises. All that it learns is in its state, a pytree of arrays.
 
     New genomes are made in `tell` and kept in the state. Made in `ask`, they would be fused into the rollout, and
-    made again for every trial.
+    made again for every trial. `init` and `tell` may also take the keyword `space`, a `GeneSpace`.
     """
 
-    def init(self, key: PRNGKeyArray, genomes: Genomes) -> PyTree:
-        """The first state. `ask` must give these genomes back: they are the first generation."""
+    @property
+    def init(self) -> Callable[..., PyTree]:
+        """`init(key, genomes)` is the first state. `ask` must give these genomes back, as the first generation."""
 
     def ask(self, state: PyTree) -> Genomes:
         """The genomes to score next."""
 
-    def tell(self, key: PRNGKeyArray, state: PyTree, scores: Scores) -> PyTree:
-        """The next state, given each asked genome's score on each trial. No score is NaN."""
+    @property
+    def tell(self) -> Callable[..., PyTree]:
+        """`tell(key, state, scores)` is the next state. The scores are finite, and a row's mean is its fitness."""
 
 
-def success(scores: Scores) -> Float[Array, " genomes"]:
-    """Each genome's mean score."""
+def told(method: Callable, space: GeneSpace) -> Callable:
+    """An optimiser's `init` or `tell`, with the space if it takes one."""
+    return partial(method, space=space) if "space" in inspect.signature(method).parameters else method
+
+
+def mean_score(scores: Scores) -> Float[Array, " genomes"]:
     return scores.sum(axis=1) / scores.shape[1]
 
 

@@ -1,4 +1,4 @@
-"""The settings under [agent]: the controller's own, and those of the mechanisms that wrap any controller."""
+"""The settings under [agent]: those of the mechanisms that wrap any controller."""
 
 from typing import Annotated
 
@@ -35,19 +35,3 @@ class Mechanisms(Section):
             )
         if self.normalise and sensor_count == 1:
             raise InputError("agent.normalise would blind a robot with one sensor: set it to false")
-
-
-class PerceptronSettings(Section):
-    bias: Flag = True
-
-
-class HiddenLayerSettings(PerceptronSettings):
-    hidden: Whole = Field(default=4, ge=1, le=1024)
-    activation: Annotated[str, one_of("tanh", "sigmoid")] = "tanh"
-
-
-CONTROLLERS: dict[str, type[Section]] = {
-    "p": PerceptronSettings,
-    "mlp": HiddenLayerSettings,
-    "rnn": HiddenLayerSettings,
-}

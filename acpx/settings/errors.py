@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A mistake that the user can mend. The command line prints its message and exits with status 2."""
 
 
+class ProtocolError(InputError, AssertionError):
+    """A part does not do what acpx asks of it."""
+
+
 class JobsFailed(RuntimeError):
     """Some jobs of a Slurm array ended in error."""
 

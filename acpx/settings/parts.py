@@ -1,26 +1,26 @@
-"""A user's own task, controller or optimiser: finding its class, reading its settings, and hashing its source."""
+"""From the name of a task, controller or optimiser to its class and its settings."""
 
-import hashlib
 import importlib
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, create_model
 
 from acpx.settings.errors import InputError, suggest
-from acpx.settings.section import Flag, Real, Whole, plain
+from acpx.settings.registry import ALGORITHM, CONTROLLER, LIBRARIES, PARTS, TASK, imported
+from acpx.settings.section import Flag, Real, Section, Whole, plain, show
+from acpx.settings.spec import PartSpec
 
 METHODS = {
-    "task.name": ("trials", "sense", "step", "score"),
-    "agent.controller": ("shapes", "first_memory", "step"),
-    "search.algorithm": ("init", "ask", "tell"),
+    TASK: ("trials", "sense", "step", "score"),
+    CONTROLLER: ("shapes", "first_memory", "step"),
+    ALGORITHM: ("init", "ask", "tell"),
 }
 """The settings that name a part, and the methods that such a part has."""
 
@@ -58,10 +58,6 @@ class Parts:
         return classes[class_name]
 
 
-def name_of(part: type) -> str:
-    return f"{part.__module__}:{part.__qualname__}"
-
-
 @cache
 def settings_model(part: type) -> type[BaseModel]:
     """A part's settings are the keywords of its constructor, with their types and defaults."""
@@ -92,48 +88,68 @@ def settings_of(part: object) -> dict[str, Any]:
     return values
 
 
-@cache
-def source_hash(part: type) -> str:
-    """A hash of the files that define the class and its bases.
-
-    A script or notebook also holds the call that asks for more generations, so there only what the class uses counts.
-    """
-    digest = hashlib.sha256()
-    for base in part.__mro__:
-        file = getattr(sys.modules.get(base.__module__), "__file__", None)
-        if base.__module__.partition(".")[0] in {*sys.stdlib_module_names, "acpx", "pydantic"}:
-            continue
-        in_a_module = file and base.__module__ != "__main__"
-        digest.update((Path(str(file)).read_text("utf-8") if in_a_module else "\n".join(_uses(base, set()))).encode())
-    return digest.hexdigest()[:16]
+def is_own(key: str, name: str) -> bool:
+    """Whether it names a class from outside acpx."""
+    return ":" in name and name.strip().lower().partition(":")[0] not in LIBRARIES.get(key, ())
 
 
-def _uses(thing: Any, seen: set[int]) -> Iterator[str]:
-    """The text of a class, function or value of a script, and of all of the script that it refers to."""
-    thing = inspect.unwrap(getattr(thing, "fget", None) or getattr(thing, "__func__", thing))
-    if not isinstance(thing, type | FunctionType):
-        yield repr(plain(thing)) if isinstance(plain(thing), int | float | str | tuple | dict) else ""
-    elif id(thing) not in seen and thing.__module__ == "__main__":
-        seen.add(id(thing))
-        if isinstance(thing, type):
-            used = [value for name, value in vars(thing).items() if not name.startswith(("__", "_abc"))]
-        else:
-            yield _text(thing)
-            used = [thing.__globals__[name] for name in _names(thing.__code__) if name in thing.__globals__]
-        for value in used:
-            yield from _uses(value, seen)
+def built_in_name(key: str, part: type) -> str | None:
+    """The name of a built-in class, or of a subclass that adds nothing to it."""
+    while not part.__module__.startswith("acpx.") and len(part.__bases__) == 1 and _adds_nothing(part):
+        part = part.__bases__[0]
+    place = f"{part.__module__.removeprefix('acpx.')}:{part.__qualname__}"
+    return next((name for name, entry in PARTS.get(key, {}).items() if entry.part == place), None)
 
 
-def _text(function: Callable) -> str:
-    try:
-        return inspect.getsource(function)
-    except OSError:  # Typed at a prompt.
-        code = function.__code__
-        return repr((code.co_code, code.co_names, [c for c in code.co_consts if not isinstance(c, CodeType)]))
+def _adds_nothing(part: type) -> bool:
+    if not issubclass(part, Section):
+        return False
+    return (
+        not inspect.get_annotations(part)
+        and "__init__" not in vars(part)
+        and all(name.startswith(_PYDANTICS_OWN) for name in vars(part))
+    )
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+_PYDANTICS_OWN = ("__", "_abc_", "model_config")
+
+
+class Choice(NamedTuple):
+    """What a part's name comes to."""
+
+    name: str  # Its proper spelling.
+    settings: type[BaseModel]
+    make: Callable[..., Any]  # From its settings, as keywords, to the part.
+    own: type | None = None  # Its class, if that is the user's.
+
+    def built(self, spec: PartSpec) -> Any:
+        return self._made(self.make, spec)
+
+    def described(self, spec: PartSpec) -> Any:
+        """An object that knows the part's sizes. For a built-in part, this needs no JAX."""
+        return self._made(self.settings if spec.name in PARTS[spec.key] else self.make, spec)
+
+    def _made(self, make: Callable[..., Any], spec: PartSpec) -> Any:
+        try:
+            return make(**dict(spec.options))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{spec}: {error}") from error
+
+
+def choose(key: str, name: Any, parts: Parts) -> Choice:
+    """The part that the setting `key` names: built in, from a library, or the user's own."""
+    name = show(name).strip()
+    if is_own(key, name):
+        own = parts.find(key, name)
+        if (same := built_in_name(key, own)) is None:
+            return Choice(name.replace(".py:", ":"), settings_model(own), own, own)
+        name = same
+    library, colon, rest = name.partition(":")
+    if colon:
+        try:
+            return imported(LIBRARIES[key][library.lower()])(rest)
+        except ModuleNotFoundError:
+            raise InputError(f'{key} = {name} needs {library}: pip install ".[{library.lower()}]"') from None
+    if (entry := PARTS[key].get(name := name.lower())) is None:
+        raise InputError(f"{key} = {name}: is not known. {suggest(name, PARTS[key])} Your own is module:Name.")
+    return Choice(name, imported(entry.settings), lambda **settings: imported(entry.part)(**settings))

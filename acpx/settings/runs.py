@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-import json
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,27 +11,35 @@ from typing import Any, NamedTuple
 from acpx.settings.config import MOST_RUNS, Config
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.parts import Parts
+from acpx.settings.registry import KINDS
 from acpx.settings.section import Settings, show
+from acpx.settings.spec import FROM, Spec, section_of, spec_of
 
+log = logging.getLogger("acpx")
 DEFAULT_VARIANT = "default"
 
 
 @dataclass(frozen=True)
 class Run:
-    """One search, or one flock of pigeons."""
+    """One search, or one run of another kind."""
 
     name: str
     identity: str  # A hash, in hex. It gives the random key.
     settings: Settings  # Every setting that applies, with the seed.
-    length: int  # Generations, or pigeons.
+    length: int  # Generations, or whatever its kind counts.
     repeat: int = 0
     variant: str = DEFAULT_VARIANT
     parts: Mapping[str, type] = field(default_factory=dict, compare=False)  # Classes from outside acpx, by setting.
 
     @property
     def fingerprint(self) -> tuple:
-        """What no two runs share. Flocks of different size or length have one identity, and names are too short."""
-        return self.identity, self.settings.get("pigeons"), self.settings.get("steps")
+        """What no two runs share. Runs of different size may have one identity, and names are too short."""
+        return self.identity, *(self.settings.get(key) for kind in KINDS.values() for key in kind.sizes)
+
+    @property
+    def spec(self) -> Spec:
+        """Of a search."""
+        return spec_of(self.settings)
 
 
 def named_apart(runs: Iterable[Run], earlier: Iterable[Run] = ()) -> list[Run]:
@@ -59,15 +67,10 @@ class Resolved(NamedTuple):
 Resolver = Callable[[Settings, Parts], Resolved]
 
 
-def identity_of(settings: Settings, defaults: Settings, repeat: int = 0) -> str:
-    """A hash of the seed, the repeat and what differs from the defaults, so that a new setting changes no old run."""
-    changed = {key: value for key, value in settings.items() if key == "seed" or value != defaults.get(key, ...)}
-    return hashlib.sha256(json.dumps([changed, repeat], sort_keys=True).encode()).hexdigest()
-
-
-class Plan(NamedTuple):
+class Request(NamedTuple):
     runs: list[Run]
     config: Config  # With the defaults filled in.
+    start: Any = None  # The `Record` that the searches start from.
 
 
 def points(config: Config) -> Iterator[dict[str, Any]]:
@@ -77,7 +80,7 @@ def points(config: Config) -> Iterator[dict[str, Any]]:
         yield {**config.values, **dict(zip(config.axes, point, strict=True))}
 
 
-def plan(config: Config, resolve: Resolver) -> Plan:
+def plan(config: Config, resolve: Resolver) -> Request:
     """Validate the whole study and list its runs. Runs that come to the same are listed once."""
     variants = config.variants or {DEFAULT_VARIANT: {}}
     _refuse_above_limit(math.prod(map(len, config.axes.values())) * len(variants))
@@ -100,7 +103,11 @@ def plan(config: Config, resolve: Resolver) -> Plan:
     for key, axis in config.axes.items():
         if not any(key in each.complete for each in resolved) or all(key in changes for changes in variants.values()):
             raise InputError(f"no run uses the axis {key} = {show(axis)}")
-    return Plan(named_apart(runs.values()), replace(config, values=_filled_in(config, resolved)))
+    used = {FROM}.union(*(each.complete for each in resolved))
+    for key in dict.fromkeys(itertools.chain(config.values, *variants.values())):
+        if key not in used and section_of(key) == "search":
+            log.warning("%s is ignored: no optimiser of this study has that setting.", key)
+    return Request(named_apart(runs.values()), replace(config, values=_filled_in(config, resolved)))
 
 
 def _filled_in(config: Config, resolved: list[Resolved]) -> dict[str, Any]:

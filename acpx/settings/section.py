@@ -70,13 +70,12 @@ NONE_ALLOWED = BeforeValidator(lambda value: None if show(value).lower() == "non
 
 
 class Section(BaseModel):
-    """A validated, immutable group of settings.
-
-    The defaults are part of the results format, since a run's identity holds only what differs from them.
-    A new setting's default must therefore be the behaviour of runs made before it.
-    """
+    """A validated, immutable group of settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def check_within(self, spec: Any) -> None:
+        """Refuse, as a built-in part's settings, what cannot work with the rest of the run's `Spec`."""
 
 
 SectionT = TypeVar("SectionT", bound=BaseModel)

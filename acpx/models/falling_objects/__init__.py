@@ -1,0 +1,1 @@
+"""The falling objects of van Dartel, Postma and van den Herik."""

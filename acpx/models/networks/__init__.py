@@ -1,0 +1,1 @@
+"""Controllers, which work in any task."""

@@ -1,0 +1,80 @@
+"""Many pigeons' lives, and what is kept of them."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from acpx.models.pigeon.box import SkinnerBox
+from acpx.models.pigeon.learners import Learner
+from acpx.models.pigeon.life import Peck, entropy, live
+
+RED = 0
+EARLY_STEPS = 50
+SMALLEST_TURN = 1e-6
+"""A smaller change in P(red) is rounding, and has no direction."""
+
+
+class Lives(NamedTuple):
+    """A block of pigeons."""
+
+    pecks: Peck  # Steps x pigeons, as the loop leaves them.
+    weights: dict[str, Float[Array, "pigeons ..."]]
+    end_figures: dict[str, Float[Array, " pigeons"]]  # NaN for a pigeon that diverged.
+    diverged: Bool[Array, " pigeons"]
+
+
+def live_all(learner: Learner, box: SkinnerBox, steps: int, key: PRNGKeyArray, numbers: Int[Array, " n"]) -> Lives:
+    """The lives of the pigeons with these numbers. A pigeon's life depends on its number alone."""
+
+    def pigeon(number: Int[Array, ""]) -> Lives:
+        mind, pecks = live(learner, box, steps, jax.random.fold_in(key, number))
+        diverged = learner.diverged(mind)
+        figures = {name: jnp.where(diverged, jnp.nan, figure) for name, figure in end_figures(pecks).items()}
+        return Lives(pecks, learner.weights(mind), figures, diverged)
+
+    axes: Any = Lives._make((1, 0, 0, 0))
+    return jax.vmap(pigeon, out_axes=axes)(numbers)
+
+
+def statistics(pecks: Peck, box: SkinnerBox, counted: Bool[Array, " pigeons"]) -> dict[str, tuple[Array, Array]]:
+    """At each step, the mean and variance over the counted pigeons. Of states and actions, the mean is their share."""
+
+    def moments(values: Float[Array, "steps pigeons"]) -> tuple[Array, Array]:
+        mean = values.mean(axis=1, where=counted[None])
+        return mean, ((values - mean[:, None]) ** 2).mean(axis=1, where=counted[None])
+
+    def shares(indices: Int[Array, "steps pigeons"], count: int) -> tuple[Array, Array]:
+        share = jax.lax.map(lambda index: (indices == index).mean(axis=1, where=counted[None]), jnp.arange(count)).T
+        return share, share * (1 - share)
+
+    return {
+        "probabilities": jax.vmap(moments, 2, 1)(pecks.policy.probabilities),
+        "entropy": moments(entropy(pecks.policy.probabilities)),
+        "states": shares(pecks.state, box.states),
+        "actions": shares(pecks.action, box.actions),
+    }
+
+
+def end_figures(pecks: Peck) -> dict[str, Array]:
+    """One pigeon's life in the five numbers that the paper's claims are about."""
+    red, steps = pecks.policy.probabilities[:, RED], len(pecks.action)
+    changes = jnp.diff(red[:EARLY_STEPS])
+    return {
+        "final_red": red[-1],
+        "final_entropy": entropy(pecks.policy.probabilities[-1]),
+        "late_lapses": (pecks.action[steps - max(steps // 4, 1) :] != RED).sum(),
+        "early_turns": _turns(changes),
+        "early_movement": jnp.abs(changes).sum() / max(len(changes), 1),
+    }
+
+
+def _turns(changes: Float[Array, " steps"]) -> Int[Array, ""]:
+    """How often the direction changes. Standing still is no change."""
+
+    def step(last: Array, change: Array) -> tuple[Array, Array]:
+        direction = jnp.where(jnp.abs(change) < SMALLEST_TURN, last, jnp.sign(change))
+        return direction, direction * last < 0
+
+    return jax.lax.scan(step, jnp.float32(0), changes)[1].sum()

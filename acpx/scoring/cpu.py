@@ -1,0 +1,102 @@
+"""Scoring one run's population on one core, in tiles that stay in its cache."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+from einops import rearrange
+from jaxtyping import Array, Float, PyTree
+
+from acpx.core.agent import Agent
+from acpx.core.rollout import Occlusion
+from acpx.core.task import one_of_many, start_shapes
+from acpx.scoring.compiler import as_data, in_one_kernel
+from acpx.scoring.lanes import Lanes, in_lanes, in_rows
+from acpx.scoring.lookup import LookUp, can_look_up
+from acpx.scoring.scalars import Limits
+from acpx.scoring.tiles import each_tile, even_tile, tiled
+from acpx.scoring.trial import Stretch, TrialGraph, graph_of
+
+LIMITS = Limits(axis=24, size=200, indexed=16)
+"""Past about 14 x 14, a matrix product is quicker whole."""
+TILE, TILE_OF_PRODUCTS = 320, 1600
+"""Genomes x trials at a time. A tile in one kernel costs nothing to start, so it can fit the fastest cache."""
+REGISTER = 8
+"""Numbers in a vector register."""
+LARGEST_SPECIALISED = 1500
+"""Operations in a step. A larger step is compiled once, and not for sighted and blind steps apart."""
+_SAFE_IN_A_KERNEL = {"dynamic_slice", "slice", "squeeze", "reshape", "broadcast_in_dim", "concatenate"}
+
+
+@dataclass(frozen=True)
+class CPUScorer:
+    """Occlusion is data, so a sweep over it compiles little."""
+
+    agent: Agent
+    ends_blind: bool  # Whether the occlusion, of whatever length, ends the trial.
+    looks_up: bool
+
+    @classmethod
+    def of(cls, agent: Agent, occluded: range) -> Self:
+        return cls(agent, occluded.stop == agent.task.steps, can_look_up(agent, occluded))
+
+    @cached_property
+    def _look_up(self) -> LookUp:
+        return LookUp(self.agent, LIMITS)
+
+    @cached_property
+    def graph(self) -> TrialGraph:
+        start = one_of_many(start_shapes(self.agent.task))
+        if self.looks_up:
+            return graph_of(self._look_up, self._look_up.table_shape, start, LIMITS)
+        return graph_of(self.agent, self.agent.weight_shapes, start, LIMITS)
+
+    def __call__(
+        self, genomes: Float[Array, "genomes genes"], starts: PyTree, occlusion: Occlusion
+    ) -> Float[Array, "genomes trials"]:
+        weights = jax.vmap(self.agent.decode)(genomes)
+        weights = self._look_up.tables(weights, occlusion) if self.looks_up else weights
+        count, trials = len(genomes), len(jax.tree.leaves(starts)[0])
+        trials_in_lanes, genome_tile, trial_tile = self._layout(count, trials)
+        genome_form, trial_form = (in_rows, in_lanes) if trials_in_lanes else (in_lanes, in_rows)
+        stretches = self._stretches(occlusion)
+
+        def tile(weights: PyTree, starts: PyTree) -> Array:
+            (scores,) = self.graph.play(Lanes(on_a_cpu=True), jax.tree.leaves((weights, starts)), occlusion, stretches)
+            return jnp.broadcast_to(scores, (genome_tile, trial_tile) if trials_in_lanes else (trial_tile, genome_tile))
+
+        def every_tile(weights: PyTree, starts: PyTree) -> Array:
+            return each_tile(lambda these: each_tile(lambda those: tile(these, those), starts), weights)
+
+        starts = as_data(starts, genomes)
+        tiles = jax.vmap(genome_form)(tiled(weights, genome_tile)), jax.vmap(trial_form)(tiled(starts, trial_tile))
+        scores = in_one_kernel(every_tile, *tiles) if self._fits_one_kernel else every_tile(*tiles)
+        order = "gs ts g t" if trials_in_lanes else "gs ts t g"
+        return rearrange(scores, f"{order} -> (gs g) (ts t)")[:count, :trials]
+
+    @property
+    def _fits_one_kernel(self) -> bool:
+        return all(node.elementwise or node.name in _SAFE_IN_A_KERNEL for node in self.graph.whole_operations)
+
+    def _layout(self, count: int, trials: int) -> tuple[bool, int, int]:
+        """Whether the lanes are trials, as they are unless those are few; and a tile's genomes and trials."""
+        tile = TILE if self._fits_one_kernel else TILE_OF_PRODUCTS
+        if self.graph.has_products or trials >= min(4 * REGISTER, count):
+            lanes = even_tile(trials, tile, 1 if self.graph.has_products else REGISTER)
+            return True, even_tile(count, tile // lanes), lanes
+        lanes = even_tile(count, max(tile // trials, 4 * REGISTER), REGISTER)
+        return False, lanes, even_tile(trials, tile // lanes)
+
+    def _stretches(self, occlusion: Occlusion) -> list[Stretch]:
+        """Blind steps sense nothing, and the last step predicts nothing. The first has no memory to multiply."""
+        steps, sighted = self.agent.task.steps, occlusion.start
+        if not self.ends_blind or steps < 3 or len(self.graph.operations) > LARGEST_SPECIALISED:
+            return [Stretch(0, steps)]
+        if self.looks_up:
+            return [Stretch(0, sighted, False), Stretch(sighted, steps, True)]
+        first = int(self.graph.has_products)
+        sighted = jnp.clip(sighted, first, steps - 1)
+        middle = [Stretch(first, sighted, False), Stretch(sighted, steps - 1, True)]
+        return [*([Stretch(0, 1)] if first else []), *middle, Stretch(steps - 1, steps)]

@@ -1,0 +1,23 @@
+"""An optimiser from outside acpx, traced once and held to its protocol."""
+
+import jax
+import jax.numpy as jnp
+
+from acpx.core.traced_parts import key_shape
+from acpx.core.tracing import TracedPart, require_same_form, require_shape
+from acpx.search.protocol import Optimiser, told
+from acpx.search.space import GeneSpace
+
+
+class TracedOptimiser(TracedPart):
+    """For one size of population and number of trials, in one space."""
+
+    def __init__(self, optimiser: Optimiser, space: GeneSpace, population: int, trials: int) -> None:
+        super().__init__(optimiser)
+        genomes, scores = (jax.ShapeDtypeStruct((population, size), jnp.float32) for size in (len(space.low), trials))
+        self.init = self._trace("init(key, genomes)", told(optimiser.init, space), key_shape(), genomes)
+        state = jax.tree.map(lambda like: jax.ShapeDtypeStruct(like.shape, like.dtype), self.init.result)
+        self.ask = self._trace("ask(state)", optimiser.ask, state)
+        self.tell = self._trace("tell(key, state, scores)", told(optimiser.tell, space), key_shape(), state, scores)
+        require_shape("ask(state)", self.ask.result, genomes.shape)
+        require_same_form("tell(key, state, scores)", self.tell.result, state)

@@ -1,0 +1,1 @@
+"""Run files and the results folder. No JAX is needed to read them."""

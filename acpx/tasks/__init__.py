@@ -1,1 +1,0 @@
-"""Worlds for an agent to act in."""
