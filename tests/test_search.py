@@ -45,7 +45,9 @@ def search(optimiser, genomes, score, generations=12, restart_after=None):
 
 def breeding(**settings):
     return jax.jit(
-        lambda key, state, scores: GeneticAlgorithm(**settings).tell(key, state, scores, space_of(state.shape[1]))
+        lambda key, state, scores: GeneticAlgorithm(**settings).tell(
+            key, state, scores, space_of(state.shape[1]), scores.mean(axis=1)
+        )
     )
 
 
@@ -101,7 +103,7 @@ def test_crossover_mixes_two_parents_evenly_at_its_rate():
 
 
 def test_a_tournament_of_three_picks_the_mean_rank_three_quarters():
-    parents = jax.jit(GeneticAlgorithm().select)(KEY, jnp.linspace(0, 1, 5000)[:, None])
+    parents = jax.jit(GeneticAlgorithm().select)(KEY, jnp.zeros((5000, 1)), jnp.linspace(0, 1, 5000))
     assert parents.mean() / 5000 == pytest.approx(0.75, abs=0.01)
 
 
@@ -115,7 +117,7 @@ def test_the_newer_of_equals_is_the_elite(elites, kept):
 def test_lexicase_picks_parents_as_often_as_arithmetic_says():
     # Of the six orders of the trials, A wins the two that start with the last; B and its twin share the four others.
     scores = jnp.zeros((70, 3)).at[0].set(jnp.array([0, 0, 1])).at[jnp.array([33, 69]), :2].set(1).at[5, 0].set(1)
-    parents = jax.jit(jax.vmap(Lexicase().select, (0, None)))(jax.random.split(KEY, 300), scores)
+    parents = jax.jit(jax.vmap(Lexicase().select, (0, None, None)))(jax.random.split(KEY, 300), scores, None)
     shares = np.bincount(parents.ravel(), minlength=70) / parents.size
     np.testing.assert_allclose(shares[[0, 33, 69]], 1 / 3, atol=0.015)
     assert shares[[0, 33, 69]].sum() == pytest.approx(1)

@@ -35,14 +35,19 @@ def _hash(word: UInt32[Array, "..."]) -> UInt32[Array, "..."]:
     return word ^ (word >> 16)
 
 
+def always_true(array: Array) -> Bool[Array, ""]:
+    """True, as a function of the array that XLA cannot see through."""
+    return jax.lax.population_count(array[(0,) * array.ndim].astype(jnp.int32)) <= 32
+
+
 def drawn_flat(key: PRNGKeyArray, shape: tuple[int, ...], draw: Callable[[tuple[int]], PyTree]) -> PyTree:
     """`draw(shape)`, done in one long row. Fused into its user, it would run along short rows, several times slower.
 
-    XLA does not fuse across a conditional, so here is one that always holds, though XLA cannot tell. In a batch of
+    XLA does not fuse across a conditional, so here is one that always holds. In a batch of
     runs, as on a GPU, it is no conditional.
     """
     flat = (math.prod(shape),)
-    always = jax.lax.population_count(jax.random.key_data(key)[0]) <= 32
+    always = always_true(jax.random.key_data(key))
     never = jax.tree.map(jnp.zeros_like, jax.eval_shape(lambda: draw(flat)))
     return jax.tree.map(lambda a: a.reshape(shape), jax.lax.cond(always, lambda: draw(flat), lambda: never))
 

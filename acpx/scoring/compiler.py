@@ -1,13 +1,18 @@
 """What acpx asks of XLA on a CPU."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
+from operator import and_
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, PyTree
 
+from acpx.core.keys import without_keys
+from acpx.core.random import always_true
+from acpx.scoring.trial import TrialGraph
 from acpx.settings.errors import InputError
 
 _CPU_OPTIONS: dict[str, Any] = {
@@ -18,6 +23,15 @@ _CPU_OPTIONS: dict[str, Any] = {
     # Each core has work of its own. A program that is split over cores could also differ with their number.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     "xla_cpu_multi_thread_eigen": False,
+}
+_SAFE_IN_A_KERNEL = {
+    "dynamic_slice",
+    "dynamic_update_slice",
+    "slice",
+    "squeeze",
+    "reshape",
+    "broadcast_in_dim",
+    "concatenate",
 }
 
 
@@ -36,19 +50,33 @@ def jit_for(device: Any, function: Callable) -> Any:
     return jax.jit(function, compiler_options=cpu_options() if device.platform == "cpu" else None)
 
 
-def in_one_kernel(function: Callable[..., Array], *arguments: Any) -> Array:
+def fits_one_kernel(graph: TrialGraph) -> bool:
+    """A sort, a scatter or a call to a library does not."""
+    return all(node.elementwise or node.name in _SAFE_IN_A_KERNEL for node in graph.whole_operations)
+
+
+def in_one_kernel(function: Callable[..., Array], *arguments: PyTree) -> Array:
     """`function(*arguments)` on a CPU, compiled whole with its loops, as XLA does by itself for the tiniest loops.
 
-    That saves starting a kernel for each operation. The function must have no sort, scatter or call to a library,
-    and no large constant among its arguments, or XLA aborts: see `as_data`.
+    That saves starting a kernel for each operation. XLA aborts the process if, once it has simplified the function, an
+    argument is left unused. So the result is made to depend on each, in a way that only LLVM sees through; and the
+    function must close over nothing that is traced. A constant argument can be left unused all the same, so each is made
+    to depend on the first, which must be no constant.
     """
-    return set_xla_metadata(jax.jit(function)(*arguments), xla_cpu_small_call="true", inlineable="false")
+    leaves, structure = jax.tree.flatten(arguments)
 
+    def using_all(given: dict[int, Array]) -> Array:
+        whole = [given[n] if n in given else jnp.zeros(leaf.shape, leaf.dtype) for n, leaf in enumerate(leaves)]
+        result = function(*jax.tree.unflatten(structure, whole))
+        always = reduce(and_, (always_true(leaf) for leaf in without_keys(given).values()))
+        corner = jax.lax.slice(result, (0,) * result.ndim, (1,) * result.ndim)
+        return jax.lax.dynamic_update_slice(result, jnp.where(always, corner, 0), (0,) * result.ndim)
 
-def as_data(tree: PyTree, data: Array) -> PyTree:
-    """The same arrays, which XLA can no longer take for constants. `data` is any float32 array that is none."""
-    always = jax.lax.population_count(jax.lax.bitcast_convert_type(data.ravel()[0], "uint32")) <= 32
-    return jax.tree.map(lambda leaf: jax.lax.select(always, leaf, leaf[::-1]), tree)
+    given = {number: jnp.asarray(leaf) for number, leaf in enumerate(leaves) if getattr(leaf, "size", 1)}
+    first, *others = given
+    always = always_true(given[first])
+    given |= {number: jax.lax.select(always, given[number], jnp.zeros_like(given[number])) for number in others}
+    return set_xla_metadata(jax.jit(using_all)(given), xla_cpu_small_call="true", inlineable="false")
 
 
 @cache

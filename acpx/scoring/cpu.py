@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PyTree
 from acpx.core.agent import Agent
 from acpx.core.rollout import Occlusion
 from acpx.core.task import one_of_many, start_shapes
-from acpx.scoring.compiler import as_data, in_one_kernel
+from acpx.scoring.compiler import fits_one_kernel, in_one_kernel
 from acpx.scoring.lanes import Lanes, in_lanes, in_rows
 from acpx.scoring.lookup import LookUp, can_look_up
 from acpx.scoring.scalars import Limits
@@ -27,7 +27,6 @@ REGISTER = 8
 """Numbers in a vector register."""
 LARGEST_SPECIALISED = 1500
 """Operations in a step. A larger step is compiled once, and not for sighted and blind steps apart."""
-_SAFE_IN_A_KERNEL = {"dynamic_slice", "slice", "squeeze", "reshape", "broadcast_in_dim", "concatenate"}
 
 
 @dataclass(frozen=True)
@@ -61,28 +60,27 @@ class CPUScorer:
         count, trials = len(genomes), len(jax.tree.leaves(starts)[0])
         trials_in_lanes, genome_tile, trial_tile = self._layout(count, trials)
         genome_form, trial_form = (in_rows, in_lanes) if trials_in_lanes else (in_lanes, in_rows)
-        stretches = self._stretches(occlusion)
 
-        def tile(weights: PyTree, starts: PyTree) -> Array:
-            (scores,) = self.graph.play(Lanes(on_a_cpu=True), jax.tree.leaves((weights, starts)), occlusion, stretches)
+        def tile(weights: PyTree, starts: PyTree, occlusion: Occlusion) -> Array:
+            leaves = jax.tree.leaves((weights, starts))
+            (scores,) = self.graph.play(Lanes(on_a_cpu=True), leaves, occlusion, self._stretches(occlusion))
             return jnp.broadcast_to(scores, (genome_tile, trial_tile) if trials_in_lanes else (trial_tile, genome_tile))
 
-        def every_tile(weights: PyTree, starts: PyTree) -> Array:
-            return each_tile(lambda these: each_tile(lambda those: tile(these, those), starts), weights)
+        def every_tile(weights: PyTree, starts: PyTree, occlusion: Occlusion) -> Array:
+            return each_tile(lambda these: each_tile(lambda those: tile(these, those, occlusion), starts), weights)
 
-        starts = as_data(starts, genomes)
         tiles = jax.vmap(genome_form)(tiled(weights, genome_tile)), jax.vmap(trial_form)(tiled(starts, trial_tile))
-        scores = in_one_kernel(every_tile, *tiles) if self._fits_one_kernel else every_tile(*tiles)
+        scores = (
+            in_one_kernel(every_tile, *tiles, occlusion)
+            if fits_one_kernel(self.graph)
+            else every_tile(*tiles, occlusion)
+        )
         order = "gs ts g t" if trials_in_lanes else "gs ts t g"
         return rearrange(scores, f"{order} -> (gs g) (ts t)")[:count, :trials]
 
-    @property
-    def _fits_one_kernel(self) -> bool:
-        return all(node.elementwise or node.name in _SAFE_IN_A_KERNEL for node in self.graph.whole_operations)
-
     def _layout(self, count: int, trials: int) -> tuple[bool, int, int]:
         """Whether the lanes are trials, as they are unless those are few; and a tile's genomes and trials."""
-        tile = TILE if self._fits_one_kernel else TILE_OF_PRODUCTS
+        tile = TILE if fits_one_kernel(self.graph) else TILE_OF_PRODUCTS
         if self.graph.has_products or trials >= min(4 * REGISTER, count):
             lanes = even_tile(trials, tile, 1 if self.graph.has_products else REGISTER)
             return True, even_tile(count, tile // lanes), lanes

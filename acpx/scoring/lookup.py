@@ -17,6 +17,7 @@ from jaxtyping import Array, Float, Int, PyTree
 from acpx.core.agent import Agent, Flag
 from acpx.core.rollout import Occlusion
 from acpx.core.task import Task, options
+from acpx.scoring.compiler import fits_one_kernel, in_one_kernel
 from acpx.scoring.fusion import kept
 from acpx.scoring.lanes import Lanes, in_lanes, in_rows
 from acpx.scoring.scalars import Limits
@@ -131,14 +132,18 @@ class LookUp:
         """Each genome's table, as far as this occlusion needs it."""
         shared = jax.tree.map(lambda leaf: leaf[None], self.thinker.task.trials())
         starts = shared._replace(reading=jnp.asarray(self.distinct[0]))
-        blind = Occlusion(1 if _forgets(self.agent) else jnp.minimum(occlusion.start, 1), self.depth)
-        stop = self.depth if _forgets(self.agent) else self.depth - jnp.maximum(occlusion.start - 1, 0)
-        stretches = [Stretch(0, 1), Stretch(1, stop, True)]
-        if self._thinking.has_products:
-            leaves = jax.tree.leaves((in_rows(weights), in_lanes(starts)))
-            return self._thinking.play(Lanes(on_a_cpu=True), leaves, blind, stretches)[0]
-        leaves = jax.tree.leaves((jax.tree.map(kept, in_lanes(weights)), in_rows(starts)))
-        return self._thinking.play(Lanes(on_a_cpu=True), leaves, blind, stretches)[0].swapaxes(0, -1)
+        forgets, graph, lanes = _forgets(self.agent), self._thinking, Lanes(on_a_cpu=True)
+
+        def think(weights: PyTree, starts: Thoughts, sighted: Array) -> Array:
+            blind = Occlusion(1 if forgets else jnp.minimum(sighted, 1), self.depth)
+            stretches = [Stretch(0, 1), Stretch(1, 2 if forgets else self.depth - jnp.maximum(sighted - 1, 0), True)]
+            if graph.has_products:
+                return graph.play(lanes, jax.tree.leaves((in_rows(weights), in_lanes(starts))), blind, stretches)[0]
+            leaves = jax.tree.leaves((jax.tree.map(kept, in_lanes(weights)), in_rows(starts)))
+            return kept(graph.play(lanes, leaves, blind, stretches)[0]).swapaxes(0, -1)
+
+        arguments = weights, starts, occlusion.start
+        return in_one_kernel(think, *arguments) if fits_one_kernel(graph) else think(*arguments)
 
     def init(self, table: Table) -> LookUpState:
         return LookUpState(jnp.zeros(self.task.sensor_count), jnp.int32(-1))

@@ -50,7 +50,11 @@ class Searcher:
     fitness: Callable[[Float[Array, " trials"]], Scalar] | None = None  # By default, the mean score.
 
     def init(self, key: PRNGKeyArray, genomes: Genomes) -> Search:
-        state, nothing, zero = told(self.optimiser.init, self.space)(key, genomes), jnp.float32(-jnp.inf), jnp.int32(0)
+        state, nothing, zero = (
+            told(self.optimiser.init, space=self.space)(key, genomes),
+            jnp.float32(-jnp.inf),
+            jnp.int32(0),
+        )
         return Search(zero, state, genomes[0], nothing, nothing, zero, zero, zero)
 
     def ask(self, search: Search) -> Genomes:
@@ -62,7 +66,7 @@ class Searcher:
         place, scored = newest_best(fitness), jnp.isfinite(fitness)
         best = Best(self.ask(search)[place], fitness[place])
         metrics = Metrics(jnp.where(scored[place], best.fitness, jnp.nan), fitness.mean(where=scored))
-        state = told(self.optimiser.tell, self.space)(key, search.optimiser, scores)
+        state = told(self.optimiser.tell, space=self.space, fitness=fitness)(key, search.optimiser, scores)
         after = search._replace(generation=search.generation + 1, optimiser=state)
         return self._restarted(key, after, best.fitness), best, metrics
 

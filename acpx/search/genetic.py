@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from acpx.core.random import below, bernoulli, drawn_flat, normal, random_words
-from acpx.search.protocol import Scores, mean_score, newest_best
+from acpx.search.protocol import Fitness, Scores, newest_best
 from acpx.search.space import GeneSpace, Genomes
 from acpx.settings.search import BreedingSettings, TournamentSettings
 
@@ -22,7 +22,7 @@ class Breeder(BreedingSettings):
     stays_finite: ClassVar[bool] = True
 
     @abstractmethod
-    def select(self, key: PRNGKeyArray, scores: Scores) -> Int[Array, "2 genomes"]:
+    def select(self, key: PRNGKeyArray, scores: Scores, fitness: Fitness) -> Int[Array, "2 genomes"]:
         """Two parents for each place in the next generation."""
 
     def init(self, key: PRNGKeyArray, genomes: Genomes) -> Genomes:
@@ -31,11 +31,11 @@ class Breeder(BreedingSettings):
     def ask(self, state: Genomes) -> Genomes:
         return state
 
-    def tell(self, key: PRNGKeyArray, state: Genomes, scores: Scores, space: GeneSpace) -> Genomes:
+    def tell(self, key: PRNGKeyArray, state: Genomes, scores: Scores, space: GeneSpace, fitness: Fitness) -> Genomes:
         """The elites take the first places unchanged, and children the rest."""
         is_child = jnp.arange(len(state)) >= self.elites
-        first, second = self.select(key, scores)
-        first = first.at[: self.elites].set(self._elites(scores))
+        first, second = self.select(key, scores, fitness)
+        first = first.at[: self.elites].set(self._elites(fitness))
         crosses = is_child & bernoulli(random_words(key, (len(state),), CROSSOVER), self.crossover_rate)
         second = jnp.where(crosses, second, first)
 
@@ -48,16 +48,16 @@ class Breeder(BreedingSettings):
         mutated = jax.vmap(space.mutate)(jax.random.split(key, len(genes)), genes) if space.mutate else genes + mutation
         return space.clip(jnp.where(is_child[:, None], mutated, genes))
 
-    def _elites(self, scores: Scores) -> Int[Array, " elites"]:
+    def _elites(self, fitness: Fitness) -> Int[Array, " elites"]:
         if self.elites == 1:  # Quicker than a sort.
-            return newest_best(mean_score(scores))
-        return len(scores) - 1 - jax.lax.top_k(mean_score(scores)[::-1], self.elites)[1]
+            return newest_best(fitness)
+        return len(fitness) - 1 - jax.lax.top_k(fitness[::-1], self.elites)[1]
 
 
 class GeneticAlgorithm(Breeder, TournamentSettings):
     """Each parent is the fittest of `tournament` genomes drawn at random."""
 
-    def select(self, key: PRNGKeyArray, scores: Scores) -> Int[Array, "2 genomes"]:
+    def select(self, key: PRNGKeyArray, scores: Scores, fitness: Fitness) -> Int[Array, "2 genomes"]:
         entrants = below(random_words(key, (self.tournament, 2, len(scores)), SELECTION), len(scores))
-        winners = jnp.argmax(mean_score(scores)[entrants], axis=0, keepdims=True)
+        winners = jnp.argmax(fitness[entrants], axis=0, keepdims=True)
         return jnp.take_along_axis(entrants, winners, axis=0)[0]

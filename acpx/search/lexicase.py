@@ -14,7 +14,7 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
 
 from acpx.core.random import below, random_words
 from acpx.search.genetic import SELECTION, Breeder
-from acpx.search.protocol import Scores
+from acpx.search.protocol import Fitness, Scores
 from acpx.settings.search import LexicaseSettings
 
 ORDER, TIES, PAIRING = range(SELECTION, SELECTION + 3)
@@ -38,7 +38,7 @@ class Lexicase(Breeder, LexicaseSettings):
     and 1 that is plain lexicase selection.
     """
 
-    def select(self, key: PRNGKeyArray, scores: Scores) -> Int[Array, "2 genomes"]:
+    def select(self, key: PRNGKeyArray, scores: Scores, fitness: Fitness) -> Int[Array, "2 genomes"]:
         genomes, trials = scores.shape
         never_crosses = isinstance(self.crossover_rate, float) and not self.crossover_rate  # A rate may be traced.
         wanted = genomes if never_crosses else 2 * genomes

@@ -3,21 +3,24 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree
 
-from acpx.search.space import GeneSpace, Genomes
+from acpx.search.space import Genomes
 
 Scores = Float[Array, "genomes trials"]
+Fitness = Float[Array, " genomes"]
 
 
 class Optimiser(Protocol):
     """A small immutable object that maximises. All that it learns is in its state, a pytree of arrays.
 
     New genomes are made in `tell` and kept in the state. Made in `ask`, they would be fused into the rollout, and
-    made again for every trial. `init` and `tell` may also take the keyword `space`, a `GeneSpace`.
+    made again for every trial. `init` and `tell` may also take the keyword `space`, a `GeneSpace`; and `tell`
+    the keyword `fitness`, each genome's, which is minus infinity for one that has none.
     """
 
     @property
@@ -32,13 +35,16 @@ class Optimiser(Protocol):
         """`tell(key, state, scores)` is the next state. The scores are finite, and a row's mean is its fitness."""
 
 
-def told(method: Callable, space: GeneSpace) -> Callable:
-    """An optimiser's `init` or `tell`, with the space if it takes one."""
-    return partial(method, space=space) if "space" in inspect.signature(method).parameters else method
+def told(method: Callable, **extras: Any) -> Callable:
+    """An optimiser's `init` or `tell`, with those of the extra keywords that it takes."""
+    taken = inspect.signature(method).parameters
+    return partial(method, **{name: value for name, value in extras.items() if name in taken})
 
 
 def mean_score(scores: Scores) -> Float[Array, " genomes"]:
-    return scores.sum(axis=1) / scores.shape[1]
+    """A CPU sums rows several times faster as a product."""
+    ones = jnp.ones(scores.shape[1], scores.dtype)
+    return jax.lax.platform_dependent(cpu=lambda: scores @ ones, default=lambda: scores.sum(axis=1)) / len(ones)
 
 
 def newest_best(values: Float[Array, " genomes"]) -> Int[Array, ""]:

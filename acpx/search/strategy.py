@@ -8,7 +8,7 @@ import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
 from acpx.core.random import drawn_flat, normal, random_words
-from acpx.search.protocol import Scores, mean_score, newest_best
+from acpx.search.protocol import Fitness, Scores, newest_best
 from acpx.search.space import GeneSpace, Genomes
 from acpx.settings.search import StrategySettings
 
@@ -36,8 +36,8 @@ class EvolutionStrategy(StrategySettings):
     def ask(self, state: ESState) -> Genomes:
         return state.genomes
 
-    def tell(self, key: PRNGKeyArray, state: ESState, scores: Scores, space: GeneSpace) -> ESState:
-        fitness, (count, genes) = mean_score(scores), state.genomes.shape
+    def tell(self, key: PRNGKeyArray, state: ESState, scores: Scores, space: GeneSpace, fitness: Fitness) -> ESState:
+        count, genes = state.genomes.shape
         ordered = jnp.sort(fitness)
         below, up_to = (jnp.searchsorted(ordered, fitness, side) for side in ("left", "right"))
         ranks = (below + up_to - count) / (2 * count)  # Centred, and equal for ties.

@@ -2,10 +2,11 @@
 
 import jax
 import jax.numpy as jnp
+from jaxtyping import PRNGKeyArray, PyTree
 
-from acpx.core.traced_parts import key_shape
+from acpx.core.traced_parts import key_shape, vector
 from acpx.core.tracing import TracedPart, require_same_form, require_shape
-from acpx.search.protocol import Optimiser, told
+from acpx.search.protocol import Fitness, Optimiser, Scores, told
 from acpx.search.space import GeneSpace
 
 
@@ -15,9 +16,16 @@ class TracedOptimiser(TracedPart):
     def __init__(self, optimiser: Optimiser, space: GeneSpace, population: int, trials: int) -> None:
         super().__init__(optimiser)
         genomes, scores = (jax.ShapeDtypeStruct((population, size), jnp.float32) for size in (len(space.low), trials))
-        self.init = self._trace("init(key, genomes)", told(optimiser.init, space), key_shape(), genomes)
+        self.init = self._trace("init(key, genomes)", told(optimiser.init, space=space), key_shape(), genomes)
         state = jax.tree.map(lambda like: jax.ShapeDtypeStruct(like.shape, like.dtype), self.init.result)
         self.ask = self._trace("ask(state)", optimiser.ask, state)
-        self.tell = self._trace("tell(key, state, scores)", told(optimiser.tell, space), key_shape(), state, scores)
+
+        def tell(key: PRNGKeyArray, state: PyTree, scores: Scores, fitness: Fitness) -> PyTree:
+            return told(optimiser.tell, space=space, fitness=fitness)(key, state, scores)
+
+        self._tell = self._trace("tell(key, state, scores)", tell, key_shape(), state, scores, vector(population))
         require_shape("ask(state)", self.ask.result, genomes.shape)
-        require_same_form("tell(key, state, scores)", self.tell.result, state)
+        require_same_form("tell(key, state, scores)", self._tell.result, state)
+
+    def tell(self, key: PRNGKeyArray, state: PyTree, scores: Scores, fitness: Fitness | None = None) -> PyTree:
+        return self._tell(key, state, scores, scores.mean(axis=1) if fitness is None else fitness)

@@ -54,7 +54,7 @@ class FallingObjects(FallingWorld):
     def sense(self, state: Fall) -> Float[Array, " sensors"]:
         """A sensor is 1 when the object covers its column (eq. 1)."""
         centre = state.offset + (state.size - 1) / 2
-        lit = self._distance(centre - jnp.array(self.sensors, float)) < state.size / 2
+        lit = self._short_of_opposite(centre - jnp.array(self.sensors, float)) > (self.width - state.size) / 2
         if state.seed is not None:
             lit ^= bernoulli(next_words(state.seed, self.sensor_count)[1], self.noise)
         return jnp.where(lit, 1.0, 0.0)
@@ -81,7 +81,7 @@ class FallingObjects(FallingWorld):
         left, right = min(self.sensors), max(self.sensors)
         landing = state.offset - self.head_start(state.drift) + (state.size - 1) / 2
         reach = (right - left + state.size - 1) / 2 if self.reach == "overlap" else int(2 * self.reach) / 2
-        return self._distance((landing - (left + right) / 2) % self.width) <= reach
+        return self._short_of_opposite((landing - (left + right) / 2) % self.width) >= self.width / 2 - reach
 
     def head_start(self, drift: Array | np.ndarray) -> Array | np.ndarray | int:
         """How far the object drifts before the first reading. It then drifts that much less after the last."""
@@ -94,6 +94,6 @@ class FallingObjects(FallingWorld):
         with jax.ensure_compile_time_eval():
             return np.unique(jax.jit(lambda: jax.vmap(self.sense)(self.trials()))(), axis=0)
 
-    def _distance(self, gap: Float[Array, "..."]) -> Float[Array, "..."]:
-        """The shorter way round the ring. It is negative for a gap of more than a turn."""
-        return self.width / 2 - jnp.abs(jnp.abs(gap) - self.width / 2)
+    def _short_of_opposite(self, gap: Float[Array, "..."]) -> Float[Array, "..."]:
+        """How far two places are from facing each other across the ring: half of it, less the way between them."""
+        return jnp.abs(jnp.abs(gap) - self.width / 2)
