@@ -17,6 +17,7 @@ from acpx.analysis.arrays import Arrays
 from acpx.analysis.lesions import LesionedAgent
 from acpx.analysis.replay import Replay
 from acpx.analysis.watching import replay_of
+from acpx.api.dynamics import Dynamics
 from acpx.api.request import Source, request
 from acpx.core.agent import Agent
 from acpx.core.controller import pack
@@ -38,7 +39,7 @@ log = logging.getLogger("acpx")
 LESIONS = ("feedback", "recurrence", "sensor", "unit")
 
 
-class Robot:
+class Robot(Dynamics):
     """Weights in a world. It never changes: each method that alters something gives a new robot."""
 
     def __init__(

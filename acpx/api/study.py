@@ -10,6 +10,7 @@ from acpx.analysis.histories import histories
 from acpx.analysis.model import model_named
 from acpx.analysis.results import Results
 from acpx.analysis.summary import CONDITION, NOTES, robot_summary
+from acpx.api.populations import Populations
 from acpx.settings.config import Config
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.registry import TASK
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from acpx.api.robot import Robot
 
 
-class Study(Results):
+class Study(Results, Populations):
     """Evolved robots. A filter is a column of `summary`, or its last word, with a value or a list of values."""
 
     SORTED_BY = tuple(CONDITION.values())

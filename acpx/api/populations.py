@@ -1,0 +1,5 @@
+"""What a study offers of its runs' populations."""
+
+
+class Populations:
+    """Part of `Study`."""
