@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from acpx.analysis.arrays import Arrays
+from acpx.analysis.scene import Scene, TrialGrid
 from acpx.settings.errors import InputError
 
 VECTORS = ("readings", "sensors", "fed_back", "inputs", "memory", "hidden", "outputs")
@@ -62,6 +63,16 @@ class Replay(Arrays):
     def concepts(self) -> dict[str, np.ndarray]:
         """Facts about the world that a robot might represent: true or false, for each trial and step."""
         return {}
+
+    def scene(self, trial: int) -> Scene | None:
+        """The trial's world as shapes, if its model knows what that looks like."""
+        return None
+
+    def grid(self) -> TrialGrid:
+        """The trials in rows and columns. By default they are in order, 20 to a row."""
+        count = len(self["score"])
+        numbers = np.pad(np.arange(count), (0, -count % min(count, 20)), constant_values=-1).reshape(-1, min(count, 20))
+        return TrialGrid(numbers, [f"from trial {first}" for first in numbers[:, 0]])
 
     def drawing(self, name: str) -> Callable | None:
         """Its model's own form of `trial`, `outcomes` or `frame`, if it has one."""
