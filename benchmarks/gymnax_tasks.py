@@ -41,7 +41,7 @@ def episode(name: str, stops: bool, network: dict[str, Array], key: Array) -> Ar
     return jax.lax.fori_loop(0, params.max_steps_in_episode, lambda _, carry: step(carry), first)[4]
 
 
-def peer(name: str, stops: bool, networks: dict[str, Array]) -> Callable:
+def peer(name: str, stops: bool, networks: Any) -> Callable:
     search = SimpleGA(len(networks["hidden_bias"]), jax.tree.map(lambda leaf: leaf[0], networks))
     params, key = search.default_params, jax.random.key(0)
     state = search.init(key, networks, jnp.zeros(search.population_size), params)

@@ -76,7 +76,7 @@ def calls(study: acpx.Study, robot: acpx.Robot, scratch: Path) -> Iterator[tuple
         (plots.learning_curves, study.histories(120), study.summary),
         (plots.trial, robot.replay()),
         (plots.outcomes, robot.replay()),
-        (plots.transitions, robot.replay().transitions()),
+        (plots.transitions, robot.replay().own_tables()["transitions"]),
         (plots.weights, robot.weights),
         (plots.network, robot.weights),
         (plots.representation, robot.representation()),

@@ -67,8 +67,13 @@ def test_the_same_computation_written_otherwise_goes_on_and_a_small_change_does_
 
 def test_a_change_late_in_a_long_trial_or_in_an_optimiser_stops_a_resume(tmp_path):
     def task(late):
-        return altered(Reach, steps=300, trials=lambda _: jnp.zeros((2, 2)), score=lambda _, state: state[0],
-                       step=lambda _, state, motors: state + jnp.stack([jnp.where(state[1] > late, 1, motors[0]), 1]))  # fmt: skip
+        return altered(
+            Reach,
+            steps=300,
+            trials=lambda _: jnp.zeros((2, 2)),
+            score=lambda _, state: state[0],
+            step=lambda _, state, motors: state + jnp.stack([jnp.where(state[1] > late, 1, motors[0]), 1]),
+        )
 
     def climber(size):
         methods = {"init": lambda _, key, genomes: genomes, "ask": lambda _, state: state}
@@ -117,17 +122,33 @@ def test_a_number_drawn_while_tracing_is_drawn_once():
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"task": altered(Reach, score=lambda _, state: jnp.stack([state, state]))}, r"score\(state\) should have the shape \(\)"),
-        ({"task": altered(Reach, done=lambda _, state: jnp.stack([state > 0]))}, r"done\(state\) should have the shape"),
+        (
+            {"task": altered(Reach, score=lambda _, state: jnp.stack([state, state]))},
+            r"score\(state\) should have the shape \(\)",
+        ),
+        (
+            {"task": altered(Reach, done=lambda _, state: jnp.stack([state > 0]))},
+            r"done\(state\) should have the shape",
+        ),
         ({"task": altered(Reach, fitness=lambda _, scores: scores)}, r"fitness\(scores\) should have the shape"),
         ({"task": altered(Reach, trials=lambda _: (jnp.zeros(2), jnp.zeros(3)))}, "stack its arrays alike"),
         ({"task": altered(Reach, steps=2.5)}, "steps should be a whole number"),
-        ({"task": altered(acpx.FallingObjects, readings=lambda self: acpx.FallingObjects.readings(self)[:-1])}, "does not list"),
+        (
+            {"task": altered(acpx.FallingObjects, readings=lambda self: acpx.FallingObjects.readings(self)[:-1])},
+            "does not list",
+        ),
         ({"controller": altered(Linear, step=lambda _, w, memory, x: (memory, x))}, "outputs should have the shape"),
-        ({"algorithm": altered(object, init=lambda _, key, g: 2 * g, ask=lambda _, g: g, tell=lambda _, key, g, s: g)}, "the first ask"),
+        (
+            {
+                "algorithm": altered(
+                    object, init=lambda _, key, g: 2 * g, ask=lambda _, g: g, tell=lambda _, key, g, s: g
+                )
+            },
+            "the first ask",
+        ),
     ],
     ids=range(8),
-)  # fmt: skip
+)
 def test_evolve_refuses_a_part_that_breaks_its_protocol_and_writes_nothing(parts, message, tmp_path):
     with pytest.raises(acpx.InputError, match=message):
         evolve(**parts, out=tmp_path / "out")

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from acpx.core.agent import Flag
 from acpx.core.task import Task, as_arrays, options
 
-Count = Int[Array, ""] | int
+Count = Int[Array | np.ndarray, "..."] | int
 
 
 class Policy(Protocol):
@@ -32,7 +33,8 @@ class Occlusion(NamedTuple):
     stop: Count
 
     def hides(self, time: Count) -> Flag:
-        return (self.start <= time) & (time < self.stop)
+        hidden: Any = (self.start <= time) & (time < self.stop)
+        return hidden
 
 
 class Carry(NamedTuple):

@@ -43,7 +43,7 @@ def _parameter(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(_parameter, value))
     if isinstance(value, ClosedJaxpr | Jaxpr):
-        inputs = getattr(value, "jaxpr", value).invars
+        inputs: Any = getattr(value, "jaxpr", value).invars
         shapes = [jax.ShapeDtypeStruct(name.aval.shape, wide(name.aval.dtype)) for name in inputs]
         closed = jax.make_jaxpr(lambda *arguments: run_widened(value, arguments))(*shapes)
         return closed if isinstance(value, ClosedJaxpr) else closed.jaxpr

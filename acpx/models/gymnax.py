@@ -47,7 +47,8 @@ def _made(name: str) -> tuple[Any, Any]:
 @cache
 def _settings(name: str) -> type[BaseModel]:
     """The numbers and flags among its parameters. One that is not given keeps gymnax's default."""
-    params, kinds = _made(name)[1], {bool: Flag, int: Whole, float: Real}
+    params = _made(name)[1]
+    kinds: dict[Any, Any] = {bool: Flag, int: Whole, float: Real}
     found = {
         field.name: kinds.get(field.type) or kinds.get(type(getattr(params, field.name)))
         for field in dataclasses.fields(params)

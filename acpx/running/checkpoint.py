@@ -76,13 +76,23 @@ class ActiveRun:
         """Format 1 numbered the arrays: the generation, the optimiser's, two for restarts, and two for the champion."""
         count = sum(name.removeprefix("search_").isdigit() for name in record.arrays)
         generation, *state, champion, fitness = (record.arrays[f"search_{index}"] for index in range(count))
-        attempt = [np.float32(-np.inf), np.int32(0)]
+        attempt: list[Any] = [np.float32(-np.inf), np.int32(0)]
         if self.program.search.restart_after:
             state, attempt = state[:-2], state[-2:]
         if options((agent := self.program.agent).task).random:  # The state's champion was only the luckiest.
             champion = pack(record.weights, agent.shapes)
-            fitness = np.float32(success_of(agent, record.weights, self.occlusion, self.run.identity, CHOOSING))
-        leaves = [generation, *state, champion, np.nan_to_num(fitness, nan=-np.inf), *attempt, np.int32(0), np.int32(0)]
+            fitness = np.array(
+                success_of(agent, record.weights, self.occlusion, self.run.identity, CHOOSING), np.float32
+            )
+        leaves: list[Any] = [
+            generation,
+            *state,
+            champion,
+            np.nan_to_num(fitness, nan=-np.inf),
+            *attempt,
+            np.int32(0),
+            np.int32(0),
+        ]
         names = named_leaves(layout)
         return dict(zip(names, leaves, strict=True)) if len(names) == len(leaves) else {}
 

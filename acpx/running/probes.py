@@ -101,7 +101,7 @@ def _probe_controller(agent: Agent) -> Probe:
         return jnp.stack([_mixed(0 if genome is None else genome) for genome in made])
 
     def walk(nudge: Array) -> tuple:
-        found = jax.vmap(outputs, (0, 0, None))(genomes, jnp.arange(len(genomes)), nudge)
+        found = jax.vmap(outputs, (0, 0, None))(jnp.asarray(genomes), jnp.arange(len(genomes)), nudge)
         return jax.vmap(_mixed, 1)(found), variation()
 
     return _probe(*_twice(walk), sizes=(agent.encoding.genes,))

@@ -40,7 +40,7 @@ class Chunk(NamedTuple):
 
     key: UInt32[np.ndarray, "runs 2"]
     occlusion: Occlusion
-    rates: dict[str, Float[np.ndarray, " runs"]]
+    rates: dict[str, Any]
     length: Int[np.ndarray, " runs"]
 
 

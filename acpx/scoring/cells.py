@@ -37,7 +37,8 @@ def _broadcast(array: Cells, shape: Sequence[int], broadcast_dimensions: Sequenc
 
 
 def _slice(array: Cells, start_indices: Sequence[int], limit_indices: Sequence[int], strides: Any) -> Cells:
-    return array[(*map(slice, start_indices, limit_indices, strides or [1] * array.ndim), ...)]
+    place: Any = (*map(slice, start_indices, limit_indices, strides or [1] * array.ndim), ...)
+    return array[place]
 
 
 def _reshape(array: Cells, new_sizes: Sequence[int], dimensions: Any, **_: Any) -> Cells:
@@ -46,8 +47,8 @@ def _reshape(array: Cells, new_sizes: Sequence[int], dimensions: Any, **_: Any) 
 
 def _pad(array: Cells, filler: Cells, padding_config: Sequence[tuple[int, int, int]]) -> Cells:
     for axis, (low, high, interior) in enumerate(padding_config):
-        count = array.shape[axis]
-        sources = {low + index * (interior + 1): index for index in range(count)}
+        count: int = array.shape[axis]
+        sources: dict[int, int] = {low + index * (interior + 1): index for index in range(count)}
         length = low + high + count + interior * max(count - 1, 0)
         extra = np.broadcast_to(filler, (*array.shape[:axis], 1, *array.shape[axis + 1 :]))
         array = np.concatenate([array, extra], axis).take([sources.get(place, count) for place in range(length)], axis)
@@ -157,7 +158,7 @@ def _overwritten(
         if any(match.constant is not None and not match.constant for match in matches):
             continue
         here = reduce(partial(graph.apply, "and"), matches, graph.constant(True, bool))
-        place = (*(slice(at, at + size) for at, size in zip(corner, update.shape, strict=True)), ...)
+        place: Any = (*(slice(at, at + size) for at, size in zip(corner, update.shape, strict=True)), ...)
         array[place] = each(partial(graph.apply, "select_n", here), array[place], each(combine, array[place], update))
     return array
 

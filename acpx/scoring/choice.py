@@ -67,8 +67,8 @@ def agreement_with_reference(scorer: GPUScorer, device: Any) -> float:
     def expected(genomes: Any, occlusion: Occlusion) -> Any:
         return jax.vmap(lambda genome: reference_scores(agent, agent.decode(genome), starts(), occlusion))(genomes)
 
-    scores = [
+    scores, wanted = [
         np.asarray(jit_for(where, function)(*jax.device_put((genomes, occlusion), where)))
         for where, function in ((device, found), (cpu(), jax.vmap(expected)))
     ]
-    return float(np.isclose(*scores, rtol=1e-3, atol=1e-3, equal_nan=True).mean())
+    return float(np.isclose(scores, wanted, rtol=1e-3, atol=1e-3, equal_nan=True).mean())

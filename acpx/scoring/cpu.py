@@ -55,7 +55,7 @@ class CPUScorer:
     def __call__(
         self, genomes: Float[Array, "genomes genes"], starts: PyTree, occlusion: Occlusion
     ) -> Float[Array, "genomes trials"]:
-        weights = jax.vmap(self.agent.decode)(genomes)
+        weights: PyTree = jax.vmap(self.agent.decode)(genomes)
         weights = self._look_up.tables(weights, occlusion) if self.looks_up else weights
         count, trials = len(genomes), len(jax.tree.leaves(starts)[0])
         trials_in_lanes, genome_tile, trial_tile = self._layout(count, trials)

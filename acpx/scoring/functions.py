@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -23,7 +24,7 @@ _PI_IN_PARTS = (3.140625, 0.0009675025939941406, 1.5099579909783764e-07)
 _LOG2_E = 1 / math.log(2)
 
 
-def _polynomial(coefficients: Sequence[float], x: Array) -> Array:
+def _polynomial(coefficients: Sequence[Any], x: Array) -> Array:
     return reduce(lambda value, coefficient: value * x + coefficient, coefficients)
 
 

@@ -111,7 +111,7 @@ def kernel_scores(
 
     def kernel(genome_ref: Any, trial_ref: Any, score_ref: Any) -> None:
         block, trial = pl.ds(lax.axis_index("block") * LANES, LANES), lax.axis_index("trial")
-        load = partial(plgpu.load, layout=_layout(), optimized=False)
+        load: Any = partial(plgpu.load, layout=_layout(), optimized=False)
         start, stop, *own_weights = _stored((occlusion, weights), 1, lambda row: load(genome_ref.at[row, block]))
         if own_starts:
             own_start = _stored(starts, 2, lambda row: load(trial_ref.at[row, trial, block]))
@@ -128,5 +128,5 @@ def kernel_scores(
         grid=(lanes // LANES, trials),
         grid_names=("block", "trial"),
         compiler_params=plgpu.CompilerParams(lowering_semantics=plgpu.LoweringSemantics.Lane, approx_math=True),
-        interpret=plgpu.InterpretGPUParams() if interpret else None,
+        interpret=plgpu.InterpretGPUParams() if interpret else None,  # type: ignore[attr-defined, unused-ignore]
     )(by_genome, by_trial)[:, :count].T

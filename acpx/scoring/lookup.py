@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
 from acpx.core.agent import Agent, Flag
-from acpx.core.rollout import Occlusion
+from acpx.core.rollout import Count, Occlusion
 from acpx.core.task import Task, options
 from acpx.scoring.compiler import fits_one_kernel, in_one_kernel
 from acpx.scoring.fusion import kept
@@ -134,7 +134,7 @@ class LookUp:
         starts = shared._replace(reading=jnp.asarray(self.distinct[0]))
         forgets, graph, lanes = _forgets(self.agent), self._thinking, Lanes(on_a_cpu=True)
 
-        def think(weights: PyTree, starts: Thoughts, sighted: Array) -> Array:
+        def think(weights: PyTree, starts: Thoughts, sighted: Count) -> Array:
             blind = Occlusion(1 if forgets else jnp.minimum(sighted, 1), self.depth)
             stretches = [Stretch(0, 1), Stretch(1, 2 if forgets else self.depth - jnp.maximum(sighted - 1, 0), True)]
             if graph.has_products:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from acpx.core.controller import Genome
@@ -31,8 +32,8 @@ class Search(NamedTuple):
 class Metrics(NamedTuple):
     """A generation's fitness, over the genomes that have one."""
 
-    best: Scalar
-    mean: Scalar
+    best: Float[Array | np.ndarray, "..."]
+    mean: Float[Array | np.ndarray, "..."]
 
 
 class Best(NamedTuple):

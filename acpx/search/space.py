@@ -40,7 +40,7 @@ class GeneSpace:
         def init(key: PRNGKeyArray, count: int) -> Genomes:
             if encoding.init:
                 return jax.vmap(encoding.init)(jax.random.split(key, count)).astype(jnp.float32)
-            return space.clip(centre[None] + reach[None] * uniform_init(key, (count, encoding.genes), 1))
+            return space.clip(uniform_init(key, (count, encoding.genes), 1) * reach[None] + centre[None])
 
         return (space := cls(low, high, init, encoding.mutate))
 

@@ -45,7 +45,8 @@ def resolve_robots(given: Settings, parts: Parts, start: str | None = None) -> R
             read_section(other, section, {name: given[name] for name in theirs & given.keys() - own.keys()})
     # Normalisation strips most tasks' readings of their meaning.
     given = {"agent.normalise": getattr(choices[TASK].settings, "normalised", False), **given}
-    for section, model in {"": Effort, **SHARED}.items():
+    sections: dict[str, type[Section]] = {"": Effort, **SHARED}
+    for section, model in sections.items():
         settings |= dotted(section, dict(read_section(model, section, given)))
     known |= {*settings, *dotted("slurm", dict(read_section(SlurmSettings, "slurm", given)))}
     _drop_what_has_no_effect(settings)

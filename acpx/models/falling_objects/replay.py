@@ -58,8 +58,9 @@ def on_the_ring(task: FallingObjects, general: Replay) -> Replay:
     """A subclass of the task that has changed its state keeps the general replay."""
     if not set(Fall._fields[:3]) <= general.states.keys():
         return general
+    states = Fall._make([*(general.states[name] for name in Fall._fields[:3]), None])
     with in_float64():
-        own = _positions_of(task)(Fall(*(general.states[name] for name in Fall._fields[:3])), general["motors"])
+        own = _positions_of(task)(states, general["motors"])
     return FallingReplay({**general, **jax.device_get(own)}, general.states, task)
 
 
