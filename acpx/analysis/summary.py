@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from acpx.analysis.model import model_named
+from acpx.settings.agent import OF_FEEDBACK
 from acpx.settings.registry import CONTROLLER, TASK
 from acpx.settings.robots import later_settings
 from acpx.settings.spec import FEEDBACK, OCCLUSION
@@ -24,7 +25,7 @@ def robot_summary(records: Sequence[Record]) -> pd.DataFrame:
     absent = later_settings()
     table = pd.DataFrame([_row(record, absent) for record in records], columns=None if records else COLUMNS)
     notes = [name for name in NOTES if name in table and table[name].astype(bool).any()]
-    unused = [key for key in absent if key in table and (table[key] == "none").all()]
+    unused = [key for key in absent if key in table and (table[key].dropna() == "none").all()]
     return table[[*COLUMNS, *sorted(table.columns.difference([*COLUMNS, *NOTES, *unused])), *notes]]
 
 
@@ -34,7 +35,8 @@ def _row(record: Record, absent: dict[str, None]) -> dict[str, Any]:
     condition = [run.settings[key] for key in CONDITION.values()]
     values = [run.name, *condition, run.repeat, run.variant, record.done, record.success, fitness]
     notes = {"restarts": facts.get("restarts", 0), "breakdowns": facts.get("breakdowns", 0), "warning": warning(record)}
-    return dict(zip(COLUMNS, values, strict=True)) | cells({**absent, **run.settings}, *CONDITION.values()) | notes
+    left_out = [*CONDITION.values(), *(OF_FEEDBACK if run.settings[FEEDBACK] == "none" else ())]
+    return dict(zip(COLUMNS, values, strict=True)) | cells({**absent, **run.settings}, *left_out) | notes
 
 
 def warning(record: Record) -> str:

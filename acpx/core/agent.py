@@ -1,8 +1,8 @@
 """ACP*: any controller, wrapped in occlusion, output-input feedback and normalisation (van Dartel et al., 2.2)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import chex
 import jax
@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
 from acpx.core.controller import Controller, Encoding, Genome, Shapes, Weights, decoded, encoding_of, first_memory
+from acpx.core.objective import Misses
 from acpx.core.task import Task
 
 Flag = Bool[Array, ""] | bool
@@ -20,6 +21,7 @@ class AgentState(NamedTuple):
 
     memory: PyTree
     prediction: Float[Array, " sensors"] | None  # tanh of the extra outputs; None without feedback.
+    misses: Misses | None = None  # Only where the search rewards prediction.
 
 
 class StepInfo(NamedTuple):
@@ -27,7 +29,7 @@ class StepInfo(NamedTuple):
 
     sensors: Float[Array, " sensors"]  # 0 when occluded.
     fed_back: Float[Array, " sensors"]  # 0 where feedback does not operate.
-    inputs: Float[Array, " sensors"]
+    inputs: Float[Array, " inputs"]
     outputs: Float[Array, " outputs"]
     motors: Float[Array, " motors"]
 
@@ -51,10 +53,14 @@ class Agent:
     feedback: str = "none"
     normalise: bool = False
     zero_sum: float = 0.0
+    own_path: bool = False  # Whether what is fed back has inputs of its own, after those of the sensors.
+    prediction_weight: float = 0.0  # These two are for the search alone: see `objective`.
+    occlusion_spread: int = 0
 
     def init(self, weights: Weights) -> AgentState:
         prediction = None if self.feedback == "none" else jnp.zeros(self.task.sensor_count)
-        return AgentState(first_memory(self.controller, weights), prediction)
+        misses = Misses(jnp.zeros(()), jnp.zeros(())) if self.prediction_weight else None
+        return AgentState(first_memory(self.controller, weights), prediction, misses)
 
     def step(
         self, weights: Weights, state: AgentState, reading: Float[Array, " sensors"], occluded: Flag
@@ -63,12 +69,18 @@ class Agent:
         chex.assert_shape(reading, (self.task.sensor_count,))
         sensors = self.sensed(reading, occluded)
         fed_back = self.fed_back(state, occluded)
-        inputs = self.received(sensors + fed_back)  # Eq. 4.
+        if self.own_path:
+            inputs = jnp.concatenate([self.received(sensors), self.received(fed_back)])
+        else:
+            inputs = self.received(sensors + fed_back)  # Eq. 4.
         memory, outputs = self.controller.step(weights, state.memory, inputs)
         chex.assert_shape(outputs, (self.output_count,))
         motors, extra = outputs[: self.task.motor_count], outputs[self.task.motor_count :]
         prediction = None if self.feedback == "none" else jnp.tanh(extra)
-        return AgentState(memory, prediction), StepInfo(sensors, fed_back, inputs, outputs, motors)
+        if (misses := state.misses) is not None:
+            actual = self.received(self.sensed(reading, False))
+            misses = misses.after(self.received(fed_back), actual, occluded, self.prediction_weight)
+        return AgentState(memory, prediction, misses), StepInfo(sensors, fed_back, inputs, outputs, motors)
 
     def sensed(self, reading: Float[Array, " sensors"], occluded: Flag) -> Float[Array, " sensors"]:
         return jnp.where(occluded, 0, reading.astype(float))
@@ -84,16 +96,25 @@ class Agent:
         return normalise(signal, self.zero_sum) if self.normalise else signal
 
     @property
+    def plain(self) -> Self:
+        """The same agent, of which nothing is asked but its task."""
+        return replace(self, prediction_weight=0.0, occlusion_spread=0)
+
+    @property
+    def input_count(self) -> int:
+        return self.task.sensor_count * (2 if self.own_path else 1)
+
+    @property
     def output_count(self) -> int:
         return self.task.motor_count + (0 if self.feedback == "none" else self.task.sensor_count)
 
     @property
     def shapes(self) -> Shapes:
-        return self.controller.shapes(self.task.sensor_count, self.output_count)
+        return self.controller.shapes(self.input_count, self.output_count)
 
     @cached_property
     def encoding(self) -> Encoding:
-        return encoding_of(self.controller, self.task.sensor_count, self.output_count)
+        return encoding_of(self.controller, self.input_count, self.output_count)
 
     def decode(self, genome: Genome) -> Weights:
         return decoded(self.encoding, genome)

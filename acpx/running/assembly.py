@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -29,9 +30,10 @@ class Assembler:
 
     def agent(self, spec: Spec) -> Agent:
         task, rules = self._task(spec.task), spec.mechanisms
-        outputs = Agent(task, None, rules.feedback).output_count  # type: ignore[arg-type]
-        controller = self._controller(spec.controller, task.sensor_count, outputs)
-        return _shared(Agent(task, controller, rules.feedback, rules.normalise, rules.zero_sum))
+        controls = rules.feedback_path == "own", rules.prediction_weight or 0.0, rules.occlusion_spread or 0
+        empty = Agent(task, None, rules.feedback, rules.normalise, rules.zero_sum, *controls)  # type: ignore[arg-type]
+        controller = self._controller(spec.controller, empty.input_count, empty.output_count)
+        return _shared(replace(empty, controller=controller))
 
     def optimiser(self, spec: Spec) -> Optimiser:
         return self._optimiser(spec.algorithm, self.agent(spec), spec.search)

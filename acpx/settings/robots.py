@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from acpx.settings.agent import OF_FEEDBACK
 from acpx.settings.config import MOST_RUNS, flatten
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.identity import baseline, identity_of
@@ -14,7 +15,7 @@ from acpx.settings.registry import DEFAULT_PARTS, PARTS, TASK, imported
 from acpx.settings.runs import Resolved, Run
 from acpx.settings.section import Section, Settings, Whole, defaults_of, dotted, read_section
 from acpx.settings.slurm import SlurmSettings
-from acpx.settings.spec import FROM, OCCLUSION, SHARED, Spec, section_of, spec_of
+from acpx.settings.spec import FEEDBACK, FROM, OCCLUSION, SHARED, Spec, section_of, spec_of
 
 SIZES = ("steps", "sensor_count", "motor_count")
 
@@ -112,6 +113,9 @@ def _drop_what_has_no_effect(settings: dict[str, Any]) -> None:
         del settings["agent.zero_sum"]
     if not settings[OCCLUSION]:
         del settings["agent.occlusion_start"]
+    if settings[FEEDBACK] == "none":
+        for key in OF_FEEDBACK:
+            del settings[key]
 
 
 def _name(spec: Spec, repeat: int, identity: str) -> str:
