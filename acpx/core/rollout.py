@@ -82,7 +82,13 @@ def play(policy: Policy, weights: PyTree, start: PyTree, occlusion: Occlusion) -
         return step(policy, weights, carry, occlusion.hides(time))[0]
 
     end = time_loop(advance, begin(policy, weights, start), 0, policy.task.steps)
-    return jnp.asarray(policy.task.score(end.world), float)
+    return jnp.asarray(final_score(policy, end), float)
+
+
+def final_score(policy: Policy, end: Carry) -> Float[Array, ""]:
+    """The task's score; less the agent's misses, where the search counts those."""
+    score, misses = policy.task.score(end.world), getattr(end.agent, "misses", None)
+    return score if misses is None else score - misses.mean
 
 
 def watch(policy: Policy, weights: PyTree, start: PyTree, occlusion: Occlusion) -> tuple[Carry, Carry, Any]:

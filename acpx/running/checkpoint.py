@@ -123,7 +123,7 @@ class ActiveRun:
         agent = self.program.agent
         arguments = agent, record.weights, self.occlusion, self.run.identity
         success = success_of(*arguments)
-        again = success_of(*arguments, CHOOSING) if options(agent.task).random else success
+        again = success_of(*arguments, CHOOSING) if options(agent.task).random or agent != agent.plain else success
         figures = {
             name: None if np.isnan(value) else value
             for name, value in (("success", success), ("search_success_again", again))

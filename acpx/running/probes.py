@@ -81,7 +81,7 @@ def probe_task(task: TracedTask) -> Probe:
 
 @lru_cache(64)
 def _probe_controller(agent: Agent) -> Probe:
-    controller, inputs = agent.controller, agent.task.sensor_count
+    controller, inputs = agent.controller, agent.input_count
     scales = np.repeat(SCALES, 8)
     genomes = np.clip(
         scales[:, None] * some_genomes(agent, len(scales)), *(np.atleast_2d(end) for end in agent.encoding[2:4])

@@ -14,6 +14,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, UInt32
 
 from acpx.core.agent import Agent
 from acpx.core.keys import CHOOSING, FIRST_GENERATION, as_key, is_key, without_keys
+from acpx.core.objective import over_occlusions
 from acpx.core.rollout import Occlusion
 from acpx.core.task import fitness, has_own_fitness, options, start_shapes, start_states, trial_count
 from acpx.running.compiled import once
@@ -133,7 +134,7 @@ class Program:
 
     def run_stack(self, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
         """Run a chunk of each search in the stack."""
-        scorer = self.scorer or self._checked_scorer()
+        scorer = over_occlusions(self.scorer or self._checked_scorer(), self.agent.occlusion_spread)
 
         def run(loop: Callable, each: Callable, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
             step = partial(self._generation, scorer, each, chunk)

@@ -28,7 +28,8 @@ Table = Float[Array, "blind_steps motors readings"]
 
 
 def can_look_up(agent: Agent, occluded: range) -> bool:
-    if occluded.stop != agent.task.steps or not (agent.reactive or occluded.start <= 1):
+    sees_once = occluded.start + agent.occlusion_spread <= 1
+    if occluded.stop != agent.task.steps or agent.prediction_weight or not (agent.reactive or sees_once):
         return False
     readings = _listed_readings(agent.task)
     return readings is not None and len(readings) <= MOST_READINGS and (_forgets(agent) or occluded.stop <= MOST_STEPS)

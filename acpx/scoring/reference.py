@@ -5,7 +5,7 @@ The search differs in its last bits from one device or batch shape to another. T
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
@@ -15,6 +15,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from acpx.core.agent import Agent
 from acpx.core.controller import Weights
 from acpx.core.keys import CHOOSING, SCORING, as_key, key_words
+from acpx.core.objective import over_occlusions
 from acpx.core.rollout import Occlusion, play
 from acpx.core.task import Task, as_arrays, fitness, options, start_states, trial_count
 from acpx.scoring.compiler import cpu, jit_for
@@ -47,7 +48,11 @@ def in_float64() -> Iterator[None]:
 def success_of(
     agent: Agent, weights: Mapping[str, np.ndarray], occlusion: Occlusion, identity: str, purpose: int = SCORING
 ) -> float:
-    """The fitness of these weights; in a random task, its mean over many draws. NaN if it is not finite."""
+    """The fitness of these weights; in a random task, its mean over many draws. NaN if it is not finite.
+
+    For `CHOOSING`, it is all that the search asks for. For `SCORING`, it is the task's alone.
+    """
+    agent = agent.plain if purpose == SCORING else agent
     with in_float64():
         words, count = key_words(identity), draws_for(agent.task, purpose) if options(agent.task).random else 1
         found = float(_fitness(agent)(widened(weights), occlusion, words, np.uint32(purpose), count))
@@ -86,11 +91,11 @@ def _decoder(agent: Agent) -> Any:
 
 @lru_cache(32)
 def _fitness(agent: Agent) -> Any:
-    task = agent.task
+    task, scores = agent.task, over_occlusions(partial(reference_scores, agent), agent.occlusion_spread)
 
     def mean(weights: Weights, occlusion: Occlusion, words: Array, purpose: Array, count: Array) -> Float[Array, ""]:
         def on(key: PRNGKeyArray) -> Float[Array, ""]:
-            return fitness(task, reference_scores(agent, typed(agent, weights), start_states(task, key), occlusion))
+            return fitness(task, scores(typed(agent, weights), start_states(task, key), occlusion))
 
         key = jax.random.fold_in(as_key(words), purpose)
         if not options(task).random:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PyTree
 
-from acpx.core.rollout import Carry, Count, Occlusion, Policy, begin, step, time_loop
+from acpx.core.rollout import Carry, Count, Occlusion, Policy, begin, final_score, step, time_loop
 from acpx.core.task import options
 from acpx.scoring.graph import CONSTANT, ELEMENT, INPUT, PACK, RESULT, Node, TooLarge, evaluate, needed
 from acpx.scoring.scalars import Limits, Scalariser, Value
@@ -63,7 +63,7 @@ class TrialGraph:
         self._shapes, self._carry = (weights, carry), list(map(self._scalarise.input, jax.tree.leaves(carry)))
         self._slots, self._first = self._as_slots(self._carry, carry), self._as_slots(first, carry)
         self._occluded = self._scalarise.graph.input((), np.dtype(bool))
-        self._score = self._of_the_carry(lambda carry: jnp.asarray(policy.task.score(carry.world), jnp.float32))
+        self._score = self._of_the_carry(lambda carry: jnp.asarray(final_score(policy, carry), jnp.float32))
         self._done = self._of_the_carry(lambda carry: options(policy.task).done(carry.world))
         self._updates = cache(self._updates_when)
 
