@@ -10,7 +10,8 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from acpx import plots, testing
-    from acpx.api.commands import ceilings, evolve, load, pigeon
+    from acpx.api.commands import ceilings, compare, evolve, load, pigeon
+    from acpx.api.gallery import gallery
     from acpx.api.robot import Robot
     from acpx.api.study import Study
     from acpx.core.controller import Encoding
@@ -27,8 +28,10 @@ _HOMES = {
     "Robot": "api.robot",
     "Study": "api.study",
     "ceilings": "api.commands",
+    "compare": "api.commands",
     "dense": "core.layers",
     "evolve": "api.commands",
+    "gallery": "api.gallery",
     "load": "api.commands",
     "pigeon": "api.commands",
 }
@@ -40,8 +43,10 @@ __all__ = [
     "Robot",
     "Study",
     "ceilings",
+    "compare",
     "dense",
     "evolve",
+    "gallery",
     "load",
     "pigeon",
     "plots",

@@ -103,7 +103,9 @@ def test_lesions_cut_what_they_name():
     smaller |= {name: smaller[name][:3] for name in ("hidden_weights", "hidden_bias", "recurrent_weights")}
     smaller |= {name: smaller[name][:, :3] for name in ("recurrent_weights", "output_weights")}
     np.testing.assert_array_equal(robot.lesion("unit", 3).replay().moves, simulate(smaller, robot.settings)[0])
-    assert echo().lesions()["lesion"].tolist() == ["intact", "feedback", *(f"sensor {n}" for n in range(4))]
+    table = echo(occlusion=0).lesions()
+    assert table["lesion"].tolist() == ["intact", "feedback", *(f"sensor {n}" for n in range(4))]
+    assert set(table["chance"]) == {0.5}
 
 
 def test_a_robot_is_scored_in_other_worlds_and_never_changes():

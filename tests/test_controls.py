@@ -2,11 +2,9 @@
 
 import itertools
 
-import jax
 import numpy as np
 import pytest
 from builders import agent_of, evolve, run_of
-from own_parts import Forage, Gated
 
 import acpx
 from acpx.core.controller import unpack

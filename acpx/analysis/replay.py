@@ -20,7 +20,7 @@ class Replay(Arrays):
     what the controller receives, and `sighted_inputs` what sight alone would give it. `memory` is what it brings to a
     step, and `hidden` its hidden layer on that step. `states` has the task's state by the names of its fields, with one
     more entry than there are steps: the last is where the trial ends. Where trials can end early, `ended` marks the
-    steps that were not taken.
+    steps that were not taken. `fitness` is what the trials' scores come to.
     """
 
     OF_A_TRIAL: ClassVar[tuple[str, ...]] = ("score",)
@@ -53,8 +53,22 @@ class Replay(Arrays):
         table = pd.DataFrame(columns)
         return table[~table.pop("ended")].reset_index(drop=True) if "ended" in self else table
 
+    @property
+    def guesses(self) -> np.ndarray:
+        """The inputs that carry the feedback. While it is occluded, they stand where `sighted_inputs` would."""
+        return self["inputs"][..., -self["sensors"].shape[2] :]
+
+    @property
+    def feeds_back(self) -> bool:
+        return self["outputs"].shape[2] > self["motors"].shape[2]
+
     def steps_taken(self, trial: int) -> int:
         return int((~self["ended"][trial]).sum()) if "ended" in self else self["occluded"].shape[1]
+
+    def telling_trial(self) -> int:
+        """Of those with the best score, the one in which the robot sees the most."""
+        seen = np.abs(self["sensors"]).sum(axis=(1, 2))
+        return int(np.lexsort([seen, np.nan_to_num(self["score"], nan=-np.inf)])[-1])
 
     def check_trial(self, trial: int) -> None:
         if not 0 <= trial < len(self["score"]):

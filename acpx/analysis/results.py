@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
@@ -19,6 +19,9 @@ from acpx.store.folder import REPORTED, Folder, edited
 from acpx.store.record import Record, write_record
 from acpx.store.tables import cell, in_order, to_csv
 
+if TYPE_CHECKING:
+    from acpx.analysis.comparison import Design
+
 log = logging.getLogger("acpx")
 
 
@@ -26,6 +29,7 @@ class Results(ABC):
     """A set of runs. `folder` is where they are kept, if anywhere."""
 
     SORTED_BY: ClassVar[tuple[str, ...]]  # The settings that order its runs.
+    MEASURE: ClassVar[str] = "success"  # The column of the summary that comparisons are of.
 
     def __init__(
         self,
@@ -81,6 +85,22 @@ class Results(ABC):
     @abstractmethod
     def table(self) -> pd.DataFrame:
         """The results in brief."""
+
+    def compare(self, by: str, baseline: Any = None) -> pd.DataFrame:
+        """Each value of a setting, or each "variant", against the `baseline`, wherever all else is alike.
+
+        A row has the `difference` of the means, its 95% interval from `low` to `high`, Hedges' g as `effect_size`, and
+        Welch's `p`, corrected for the number of rows.
+        """
+        from acpx.analysis.comparison import compare
+
+        return compare(self._summary, by, baseline, self.design())
+
+    @classmethod
+    def design(cls) -> "Design":
+        from acpx.analysis.comparison import Design
+
+        return Design(cls.MEASURE, [key.rpartition(".")[2] for key in cls.SORTED_BY])
 
     @abstractmethod
     def _write_report(self, folder: Path) -> None: ...

@@ -34,7 +34,7 @@ def prediction(replay: Replay, shuffles: int = SHUFFLES) -> Prediction:
     hidden = replay.occluded[0]
     if not hidden.any():
         return Prediction(np.nan, np.nan, np.nan)
-    guessed, actual = (_unit_length(values[:, hidden]) for values in (replay.inputs, replay.sighted_inputs))
+    guessed, actual = (_unit_length(values[:, hidden]) for values in (replay.guesses, replay.sighted_inputs))
     orders = _orders(np.zeros(len(actual), int), shuffles)
     found, *by_chance = (np.vdot(guessed, actual[order]) for order in orders)
     return Prediction(float(found), float(np.quantile(by_chance, 0.95)), _p_value(found, np.array(by_chance)))

@@ -38,6 +38,10 @@ def below(limit: float) -> Test:
     return Test(f"below {limit:g}", highest=limit - ROUNDING)
 
 
+def at_least(limit: float) -> Test:
+    return Test(f"at least {limit:g}", lowest=limit - ROUNDING)
+
+
 def at_most(limit: float) -> Test:
     return Test(f"at most {limit:g}", highest=limit + ROUNDING)
 

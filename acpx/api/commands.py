@@ -93,6 +93,17 @@ def load(folder: str | Path, *, parts: Iterable[Any] = (), config: Source = None
     return study
 
 
+def compare(*studies: Any, by: str, baseline: Any = None, out: Source = None) -> "pd.DataFrame":
+    """As `study.compare`, over several studies or results folders. `by` may also be "folder".
+
+    With `out`, a path without a suffix, the table is written as CSV and Markdown, and the figure as PNG and PDF.
+    """
+    opened = [load(study) if isinstance(study, str | Path) else study for study in studies]
+    from acpx.api.comparing import compare_studies
+
+    return compare_studies(opened, by, baseline, Path(out).expanduser() if out else None)
+
+
 def ceilings(config: Source = None, *, set: Settings | None = None, memoryless: bool = False) -> "pd.DataFrame":
     """The most correct trials that a robot can reach at each occlusion time, in the config's world.
 

@@ -1,4 +1,4 @@
-"""What `acpx replay` and `acpx evaluate` write into a results folder."""
+"""What `acpx replay`, `acpx explore` and `acpx evaluate` write into a results folder."""
 
 import hashlib
 from collections.abc import Iterable
@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from acpx import plots
@@ -37,7 +36,7 @@ def export_replay(robot: "Robot", folder: Path, trial: int | None, analyse: bool
     """Without a `trial`, the one that is drawn is a success in which the robot sees the most."""
     opened = Folder(folder)
     own, replay, target = opened.own, robot.replay(), opened.path / "replays" / file_name(robot.name)
-    trial = int(np.lexsort([np.abs(replay.sensors).sum(axis=(1, 2)), replay.score])[-1]) if trial is None else trial
+    trial = replay.telling_trial() if trial is None else trial
     replay.check_trial(trial)
     with opened.lock(f"replay-{target.name}"):
         own.write_text(target / "steps.csv", to_csv(replay.table))
@@ -50,17 +49,30 @@ def export_replay(robot: "Robot", folder: Path, trial: int | None, analyse: bool
 
 
 def _export_analysis(robot: "Robot", target: Path, own: OwnFiles) -> None:
-    draw(target / "weights", plots.weights, robot.weights, write=own.write)
     replay = robot.replay()
+    draw(target / "weights", partial(plots.weights, replay=replay), robot.weights, write=own.write)
     with suppress(InputError):  # There is no diagram of this controller.
-        draw(target / "network", partial(plots.network, motors=len(replay.motor_names)), robot.weights, write=own.write)
-    own.write_text(target / "prediction.csv", to_csv(pd.DataFrame([robot.prediction()])))
+        draw(target / "network", partial(plots.network, replay=replay), robot.weights, write=own.write)
+    if replay.occluded.any():
+        own.write_text(target / "prediction.csv", to_csv(pd.DataFrame([robot.prediction()])))
     tables = {"lesions": robot.lesions(), **replay.own_tables()}
     if replay.concepts():
         tables["representation"] = robot.representation()
     for name, table in tables.items():
         own.write_text(target / f"{name}.csv", to_csv(table))
         draw(target / name, getattr(plots, name), table, write=own.write)
+
+
+def export_explorer(study: Study, run: str | None) -> Path:
+    """Of all the champions, or of the one that `run` names."""
+    assert study.folder is not None
+    folder, robot = Folder(study.folder), study.named(run) if run else None
+    path = folder.path / (f"explorer-{file_name(robot.name)}.html" if robot else "explorer.html")
+    folder.own.require_free(path)
+    page = (robot or study).explore()
+    with folder.lock(path.stem):
+        folder.own.write_text(path, page.html)
+    return path
 
 
 def export_evaluation(study: Study, values: Settings, axes: Settings) -> tuple[pd.DataFrame, Path]:

@@ -4,9 +4,8 @@ import copy
 import html
 import logging
 from collections.abc import Mapping
-from dataclasses import fields
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,11 @@ from numpy.typing import ArrayLike
 
 from acpx.analysis import simulation
 from acpx.analysis.arrays import Arrays
-from acpx.analysis.lesions import LesionedAgent
+from acpx.analysis.lesions import Cuts, with_cuts
 from acpx.analysis.replay import Replay
-from acpx.analysis.watching import replay_of
+from acpx.analysis.watching import replay_of, substituted_success
 from acpx.api.dynamics import Dynamics
+from acpx.api.lesions import Lesions
 from acpx.api.request import Source, request
 from acpx.core.agent import Agent
 from acpx.core.controller import pack
@@ -35,11 +35,13 @@ from acpx.settings.spec import FEEDBACK, OCCLUSION, spec_of
 from acpx.store.evidence import differing_parts
 from acpx.store.record import Record
 
+if TYPE_CHECKING:
+    from acpx.plots.explorer import Explorer
+
 log = logging.getLogger("acpx")
-LESIONS = ("feedback", "recurrence", "sensor", "unit")
 
 
-class Robot(Dynamics):
+class Robot(Lesions, Dynamics):
     """Weights in a world. It never changes: each method that alters something gives a new robot."""
 
     def __init__(
@@ -90,7 +92,8 @@ class Robot(Dynamics):
     def _place(self, run: Run, name: str, assembler: Assembler | None = None) -> None:
         self.name, self.settings, self._identity = name, dict(run.settings), run.identity
         self._assembler = assembler or Assembler({run.settings[key]: part for key, part in run.parts.items()})
-        self._cuts: dict[str, Any] = {}
+        self._cuts: Cuts | None = None
+        self._instead: str | None = None  # What stands in for its feedback.
         self._genome: np.ndarray | None = None
         self._probes: dict | None = None  # Of the parts that it evolved with.
 
@@ -106,6 +109,8 @@ class Robot(Dynamics):
     @cached_property
     def success(self) -> float:
         """Its fitness, in float64: the mean score over the trials, unless the task has a rule of its own."""
+        if self._instead:
+            return substituted_success(self._agent, self.weights, self._occlusion, self._identity, self._instead)
         return success_of(self._agent, self.weights, self._occlusion, self._identity)
 
     def replay(self) -> Replay:
@@ -137,46 +142,20 @@ class Robot(Dynamics):
         """Its success with these settings changed."""
         return self.with_settings(changes or {}).success
 
-    def lesion(self, what: str, index: int | None = None) -> Self:
-        """Without its "feedback" or "recurrence", or with the "sensor" or hidden "unit" at `index` held at 0."""
-        if what not in LESIONS:
-            raise InputError(f"there is no lesion {what}. {suggest(what, LESIONS)}")
-        if (what, index) not in (possible := self._possible_lesions()):
-            choices = ", ".join(_lesion_name(*lesion) for lesion in possible)
-            raise InputError(f"this robot has no {_lesion_name(what, index)} to cut. It has: {choices}")
-        note = f"without {_lesion_name(what, index)}"
-        if what == "unit":
-            cut = original(self._agent.controller).without_unit(self.weights, index)
-            return self._changed(note, weights=Arrays({**self.weights, **cut}))
-        if what == "sensor":
-            return self._changed(
-                note, _cuts=self._cuts | {"dead_sensors": frozenset({index, *self._cuts.get("dead_sensors", ())})}
-            )
-        return self._changed(note, _cuts=self._cuts | {"feeds_back" if what == "feedback" else "remembers": False})
+    def explore(self) -> "Explorer":
+        """A page on which to play its trials, and those of its lesioned twins. A notebook shows it; `save` keeps it."""
+        from acpx.api.exploring import explorer_of
 
-    def lesions(self) -> pd.DataFrame:
-        """Its success after each lesion that it can have, one at a time."""
-        rows = [(_lesion_name(*lesion), self.lesion(*lesion).success) for lesion in self._possible_lesions()]
-        table = pd.DataFrame([("intact", self.success), *rows], columns=["lesion", "success"])
-        return table.assign(loss=self.success - table["success"])
-
-    def _possible_lesions(self) -> list[tuple[str, int | None]]:
-        agent = self._agent
-        whole = {"feedback": agent.feedback != "none", "recurrence": agent.has_memory}
-        counts = {
-            "sensor": agent.task.sensor_count,
-            "unit": controller.hidden if hasattr(controller := original(agent.controller), "without_unit") else 0,
-        }
-        numbered = [(what, index) for what, count in counts.items() for index in range(count)]
-        return [*((what, None) for what, there in whole.items() if there), *numbered]
+        return explorer_of([self], self.name)
 
     @cached_property
     def _agent(self) -> Agent:
         agent = self._assembler.agent(spec_of(self.settings))
         for key in differing_parts({"probes": self._probes}, {"probes": probes_of(agent)}) if self._probes else ():
             log.warning("%s has been edited since it made %s, and now acts otherwise.", self.settings[key], self.name)
-        own = {field.name: getattr(agent, field.name) for field in fields(agent)}
-        return LesionedAgent(**own, **self._cuts) if self._cuts else agent
+        if self._cuts and len(self._cuts.live_sensors) != agent.task.sensor_count:
+            raise InputError("a lesioned robot must keep its number of sensors")
+        return with_cuts(agent, self._cuts) if self._cuts else agent
 
     @property
     def _occlusion(self) -> Occlusion:
@@ -184,7 +163,7 @@ class Robot(Dynamics):
 
     @cached_property
     def _replay(self) -> Replay:
-        return replay_of(self._agent, self.weights, self._occlusion, self._identity)
+        return replay_of(self._agent, self.weights, self._occlusion, self._identity, self._instead)
 
     def _changed(self, note: str, **attributes: Any) -> Self:
         robot = copy.copy(self)
@@ -234,7 +213,3 @@ def _as_weights(weights: Mapping[str, ArrayLike]) -> Arrays:
         return Arrays({name: np.asarray(array, float) for name, array in weights.items()})
     except (TypeError, ValueError) as error:
         raise InputError(f"weights should be arrays of numbers: {error}") from None
-
-
-def _lesion_name(what: str, index: int | None) -> str:
-    return what if index is None else f"{what} {index}"

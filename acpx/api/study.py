@@ -20,6 +20,7 @@ from acpx.store.tables import cell
 
 if TYPE_CHECKING:
     from acpx.api.robot import Robot
+    from acpx.plots.explorer import Explorer
 
 
 class Study(Results, Populations):
@@ -71,6 +72,18 @@ class Study(Results, Populations):
         ]
         return pd.concat(tables, ignore_index=True)
 
+    def controls(self, **filters: Any) -> pd.DataFrame:
+        """Does it simulate? A verdict on each control that the study has, and on the lesions of its champions."""
+        from acpx.api.controls import controls_of
+
+        return controls_of(self._summary, self.robots(**filters))
+
+    def explore(self, **filters: Any) -> "Explorer":
+        """A page on which to play the champions' trials. A notebook shows it, and its `save` writes one HTML file."""
+        from acpx.api.exploring import explorer_of_study
+
+        return explorer_of_study(self, filters)
+
     def evaluate(self, set: Settings | None = None, sweep: Settings | None = None) -> pd.DataFrame:
         """Every champion's `success` with these settings changed, beside its `evolved_success`.
 
@@ -95,4 +108,4 @@ class Study(Results, Populations):
     def _write_report(self, folder: Path) -> None:
         from acpx.plots.report import write_robot_report
 
-        write_robot_report(folder, self._records, self._summary, self.status)
+        write_robot_report(folder, self._records, self._summary, self.status, lambda names: self.controls(run=names))

@@ -130,6 +130,38 @@ def replay(
 
 
 @app.command()
+def explore(
+    folder: options.Folder,
+    run: Annotated[str | None, typer.Option(help="A run's name, or its start. By default, all that fit.")] = None,
+    parts: options.Parts = None,
+    config: options.PartsConfig = None,
+) -> None:
+    """Write one HTML file, in which anyone can play the champions' trials and their lesioned twins'."""
+    with clear_exits(), only_cpu():
+        from acpx.api.exports import export_explorer, load_robots
+
+        print(f"Open {export_explorer(load_robots(folder, parts or (), config), run)} in a browser.")
+
+
+@app.command()
+def compare(
+    folders: Annotated[list[str], typer.Argument(metavar="DIR...", help="Results folders.")],
+    by: Annotated[str, typer.Option(metavar="KEY", help="A setting, variant or folder.")],
+    baseline: Annotated[str | None, typer.Option(metavar="VALUE", help="By default, the first, or none.")] = None,
+    out: Annotated[str | None, typer.Option(metavar="PATH", help="The files' name (DIR/comparisons/by-KEY).")] = None,
+) -> None:
+    """Test each value of a setting against a baseline: a table of differences, and a figure of every run."""
+    with clear_exits(), only_cpu():
+        from acpx.api import commands
+        from acpx.cli.printing import print_contrasts
+        from acpx.plots.document import file_name
+
+        words = ["by", by, *(Path(folder).name for folder in folders[1:]), *(["v", baseline] if baseline else [])]
+        path = Path(out or Path(folders[0], "comparisons", file_name(" ".join(words))))
+        print_contrasts(commands.compare(*folders, by=by, baseline=baseline, out=path), path)
+
+
+@app.command()
 def evaluate(
     folder: options.Folder,
     values: options.Set = None,

@@ -1,6 +1,7 @@
 """What the commands print on standard output."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from acpx.settings.runs import DEFAULT_VARIANT, Run
@@ -31,6 +32,14 @@ def print_results(study: "Results") -> None:
     for name in ("report.md", "figures", "summary.csv", "runs", "config.toml"):
         if (study.folder / name).exists():
             print(f"  {study.folder / name}")
+
+
+def print_contrasts(table: "pd.DataFrame", path: Path) -> None:
+    from acpx.analysis.comparison import briefly
+    from acpx.plots.comparison import ABOUT_CONTRASTS
+
+    print(briefly(table).to_string(index=False), ABOUT_CONTRASTS, sep="\n\n")
+    print(f"\nThe table is {path}.csv and .md, and the figure is {path}.png and .pdf")
 
 
 def print_conditions(table: "pd.DataFrame") -> None:

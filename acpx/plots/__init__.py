@@ -6,11 +6,23 @@ The registry names those that models add.
 from typing import Any
 
 from acpx.plots.behaviour import animate, outcomes, trial
+from acpx.plots.comparison import comparison
 from acpx.plots.insides import lesions, representation, weights
-from acpx.plots.success import learning_curves, success_by
+from acpx.plots.learning import learning_curves
+from acpx.plots.success import success_by
 from acpx.settings.registry import PLOTS, imported
 
-__all__ = ["animate", "learning_curves", "lesions", "outcomes", "representation", "success_by", "trial", "weights"]
+__all__ = [
+    "animate",
+    "comparison",
+    "learning_curves",
+    "lesions",
+    "outcomes",
+    "representation",
+    "success_by",
+    "trial",
+    "weights",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -12,12 +12,17 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from acpx.analysis.replay import Replay
-from acpx.plots.style import BLUE, RED, SHADE, Canvas, legend, literal, panels
+from acpx.plots.style import BLUE, GREEN, RED, SHADE, Canvas, legend, literal, panels
 from acpx.store.files import Writer, write_atomically
 
 MOST_FRAMES, MOST_CURSOR_FRAMES = 100, 20
 MOST_TRACES = 24
 """More signals than this are rows of an image."""
+LANES: list[dict[str, Any]] = [
+    {"color": BLUE, "label": "sensor"},
+    {"color": RED, "linestyle": "--", "label": "motor"},
+    {"color": GREEN, "linestyle": "-.", "label": "fed back"},
+]
 
 
 def trial(replay: Replay, number: int = 0, ax: Canvas = None) -> Any:
@@ -36,21 +41,27 @@ def _signals(replay: Replay, number: int, ax: Canvas) -> Any:
     """Each has a lane of its own, whose label gives its range."""
     count, names = max(replay.steps_taken(number), 1), [*replay.sensor_names, *replay.motor_names]
     signals = np.hstack([replay.sensors[number, :count], replay.motors[number, :count]]).T
+    fed_back = replay.fed_back[number, :count].T if replay.feeds_back else np.empty((0, count))
+    signals, names = np.vstack([signals, fed_back]), names + [f"fed back to {name}" for name in names[: len(fed_back)]]
     low, high = signals.min(axis=1), signals.max(axis=1)
     scaled = (signals - low[:, None]) / np.where(high > low, high - low, 1)[:, None]
-    axes = panels(ax, size=(5.2, 0.8 + 0.4 * min(len(names), MOST_TRACES // 2)))
+    axes = panels(ax, size=(5.2, 0.8 + 0.4 * min(len(names), MOST_TRACES * 2 // 3)))
     panel, sensors = axes.item(), len(replay.sensor_names)
     shade_occlusion(panel, replay.occluded[number, :count])
     if len(names) > MOST_TRACES:
         extent = (0.5, count + 0.5, len(names) - 0.5, -0.5)
         panel.imshow(scaled, aspect="auto", cmap="Blues", extent=extent, interpolation="nearest", alpha=0.8, zorder=1)
         panel.axhline(sensors - 0.5, color=RED, linewidth=0.8, label="motors below")
+        panel.axhline(
+            len(names) - len(fed_back) - 0.5,
+            color=GREEN,
+            linewidth=0.8,
+            label="fed back below" if len(fed_back) else "",
+        )
         panel.set_ylabel("sensor, darker towards its largest value")
     else:
         for lane, series in enumerate(scaled):
-            look = (
-                {"color": BLUE, "label": "sensor"} if lane < sensors else {"color": RED, "ls": "--", "label": "motor"}
-            )
+            look = LANES[(lane >= sensors) + (lane >= len(names) - len(fed_back))]
             panel.plot(np.arange(1, count + 1), lane + 0.4 - 0.8 * series, marker="." if count < 30 else "", **look)
         labels = [f"{literal(name)} ({a:.3g} to {b:.3g})" for name, a, b in zip(names, low, high, strict=True)]
         panel.set_yticks(range(len(names)), labels, size=8)
@@ -64,7 +75,7 @@ def _signals(replay: Replay, number: int, ax: Canvas) -> Any:
 def animate(replay: Replay, path: str | Path, number: int = 0, *, write: Writer = write_atomically) -> Path:
     """Write one trial as a GIF: its model's own picture of each moment, or a line that moves along its signals."""
     replay.check_trial(number)
-    figure = Figure(figsize=(4.6, 3.1), dpi=100)
+    figure = Figure(figsize=(6.4, 3.1), dpi=100)
     canvas, own = FigureCanvasAgg(figure), replay.drawing("frame")
     draw, frames = (own or _cursor)(replay, number, figure), []
     moments = np.linspace(0, replay.steps_taken(number), MOST_FRAMES if own else MOST_CURSOR_FRAMES)

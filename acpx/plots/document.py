@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,12 @@ def draw(path: Path, plot: Callable, *data: Any, title: str = "", write: Writer 
     save(figure, path, write)
 
 
+def markdown_table(table: pd.DataFrame) -> str:
+    rows = [table.columns, *as_words(table).itertuples(index=False)]
+    lines = [f"| {' | '.join(map(escaped, row))} |" for row in rows]
+    return "\n".join([lines[0], "|---" * table.shape[1] + "|", *lines[1:]])
+
+
 def file_name(text: str) -> str:
     return re.sub("[^a-z0-9]+", "-", text.lower()).strip("-")[:60]
 
@@ -44,9 +51,16 @@ class Document:
         self._blocks += paragraphs
 
     def table(self, table: pd.DataFrame) -> None:
-        rows = [table.columns, *as_words(table).itertuples(index=False)]
-        lines = [f"| {' | '.join(map(escaped, row))} |" for row in rows]
-        self.add("\n".join([lines[0], "|---" * table.shape[1] + "|", *lines[1:]]))
+        self.add(markdown_table(table))
+
+    @contextmanager
+    def section(self, heading: str) -> Iterator[None]:
+        """The heading stays only if something is added under it."""
+        self.add(heading)
+        count = len(self._blocks)
+        yield
+        if len(self._blocks) == count:
+            self._blocks.pop()
 
     def verdicts(self, claims: pd.DataFrame) -> None:
         interval = [

@@ -1,5 +1,6 @@
 """How every figure looks, where it is drawn, and how it is saved."""
 
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ FEEDBACK_STYLES: dict[str, dict[str, Any]] = {
     "during_occlusion": {"color": RED, "linestyle": ":", "marker": "^"},
     "always": {"color": BLUE, "linestyle": "--", "marker": "s"},
 }
+LINES = ("-", "--", ":", "-.")
 PANEL = (3.4, 2.9)
 """Inches."""
 
@@ -77,6 +79,13 @@ def label_edges(axes: np.ndarray, x: str, y: str) -> None:
 def ramp(count: int) -> list:
     """Colours for values in order. They also differ in print."""
     return list(colormaps["viridis"](np.linspace(0, 0.9, count)))
+
+
+def series(count: int) -> list[dict[str, Any]]:
+    """A colour, a line style and a marker for each of several curves."""
+    distinct = [BLUE, ORANGE, GREEN, RED, "black", PINK, SKY]
+    looks = zip(distinct[:count] if count <= len(distinct) else ramp(count), cycle(LINES), cycle("os^Dv"))
+    return [{"color": colour, "linestyle": line, "marker": marker} for colour, line, marker in looks]
 
 
 def literal(text: object) -> str:

@@ -25,6 +25,9 @@ from acpx.store.files import write_text
 MOST_TRIALS, MOST_STEPS = 160, 40
 MOST_SETS, QUICK_SETS = 1_000_000, 60_000
 MOST_SHARED_MAPS, MOST_MAP_STEPS = 2e7, 5e11
+QUICK_MAP_STEPS = 1e9
+PAPERS_MEMORYLESS = (70, 78, 71, 72, 73, 65, 65, 55, 48, 40)
+"""What the search finds in the paper's world at each occlusion time. It takes a minute, which a report cannot spare."""
 
 
 class TooLarge(InputError):
@@ -117,15 +120,17 @@ def _any_robot(world: FallingWorld, normalised: bool, stretches: list[range], qu
 
 
 def _memoryless(world: FallingWorld, normalised: bool, stretches: list[range], quick: bool) -> list[int]:
-    if quick:
-        raise TooLarge("the memoryless ceiling is not quick")
+    at_the_end = all(not occluded or occluded.stop == world.steps for occluded in stretches)
+    if quick and world == FallingWorld() and normalised and at_the_end:
+        return [PAPERS_MEMORYLESS[len(occluded)] for occluded in stretches]
     from acpx.models.falling_objects.memoryless import WIDEST, Memoryless
     from acpx.models.falling_objects.world_sets import world_sets
 
     if world.width > WIDEST:
         raise TooLarge(f"task.width = {world.width}: the limit for the memoryless ceiling is {WIDEST}")
     search = Memoryless(world_sets(world, normalised))
-    if search.shared_maps > MOST_SHARED_MAPS or search.maps * world.steps * len(stretches) > MOST_MAP_STEPS:
+    work = search.maps * world.steps * len(stretches)
+    if search.shared_maps > MOST_SHARED_MAPS or work > (QUICK_MAP_STEPS if quick else MOST_MAP_STEPS):
         raise TooLarge(
             f"the memoryless ceiling of this world is the best of {search.maps:.1e} maps from inputs to moves, "
             "too many to search: use fewer task.sensors or sizes, a smaller task.width, or task.max_move"

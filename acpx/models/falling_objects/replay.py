@@ -10,6 +10,7 @@ import pandas as pd
 from jaxtyping import Array, Float
 
 from acpx.analysis.replay import Replay
+from acpx.analysis.scene import Scene, TrialGrid, circle, rectangle
 from acpx.models.falling_objects.settings import FallingWorld
 from acpx.models.falling_objects.task import Fall, FallingObjects
 from acpx.scoring.reference import in_float64
@@ -36,10 +37,47 @@ class FallingReplay(Replay):
             "position": on_the_right
         }
 
-    def drawing(self, name: str) -> Callable | None:
-        from acpx.models.falling_objects import figures
+    def caption(self, trial: int) -> str:
+        aim, end = "catch" if self["wanted"][trial] else "avoid", "caught" if self["caught"][trial] else "avoided"
+        return f"size {self['size'][trial]}, to {aim}; {end}"
 
-        return getattr(figures, name)
+    def catch_zone(self, trial: int) -> tuple[np.ndarray, float]:
+        """Its middle at each moment, and its width. The object is caught if its centre ends within it."""
+        world = self.world
+        left, right = min(world.sensors), max(world.sensors)
+        reach = (right - left + self["size"][trial] - 1) / 2 if world.reach == "overlap" else int(2 * world.reach) / 2
+        return self["robot_position"][trial] + (left + right) / 2, min(2 * reach, world.width)
+
+    def scene(self, trial: int) -> Scene:
+        """The object falls a row a step, and ends just above the robot."""
+        world, size, (middle, zone) = self.world, self["size"][trial], self.catch_zone(trial)
+        centre, height = self["object_position"][trial] + (size - 1) / 2, np.arange(world.steps, -1, -1) + 1
+        lit = np.vstack([self["sensors"][trial], np.zeros(world.sensor_count)])
+        robot = self["robot_position"][trial]
+        shapes = [
+            rectangle("zone", middle, 1, zone, 1.4, label="catch zone"),
+            rectangle("object", centre, height, size, 0.9),
+            circle("zone", centre, height, 0.12, label="object's centre"),
+            *(circle("sensor", robot + at, -0.3, 0.42, lit[:, n]) for n, at in enumerate(world.sensors)),
+        ]
+        return Scene((-0.5, world.width - 0.5), (-1, world.steps + 2), shapes, self.caption(trial), wraps=True)
+
+    def grid(self) -> TrialGrid:
+        """A row for each size and direction, and a column for each place where the object starts."""
+        count, width = len(self["score"]), self.world.width
+        kinds = count // width
+        trials = np.full((kinds, width), -1)
+        trials[np.arange(count) % kinds, self["object_position"][:, 0]] = np.arange(count)
+        names = [
+            f"{'catch' if self['wanted'][kind] else 'avoid'} size {self['size'][kind]}, {'→' if kind % 2 else '←'}"
+            for kind in range(kinds)
+        ]
+        return TrialGrid(trials, names, [str(n) for n in range(width)], "column of the object's left cell on step 1")
+
+    def drawing(self, name: str) -> Callable | None:
+        from acpx.models.falling_objects import drawings
+
+        return getattr(drawings, name)
 
     def own_tables(self) -> dict[str, pd.DataFrame]:
         return {"transitions": self.transitions()}

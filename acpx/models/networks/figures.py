@@ -8,81 +8,74 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyArrowPatch
 
-from acpx.plots.insides import MOST_WRITTEN, Weights, largest_weight
-from acpx.plots.style import BLUE, GREY, RED, Canvas, legend, panels
+from acpx.analysis.replay import Replay
+from acpx.plots.insides import MOST_NAMED, MOST_WRITTEN, Weights, motor_count, scaled, unit_names
+from acpx.plots.style import BLUE, RED, Canvas, legend, literal, panels
 from acpx.settings.errors import InputError
 
+LAYERS = ("hidden_weights", "output_weights")
+KNOWN = {*LAYERS, "recurrent_weights", "hidden_bias", "output_bias"}
 
-def network(arrays: Weights, ax: Canvas = None, *, motors: int | None = None) -> Any:
-    """As Figure 2 of van Dartel et al. draws it. A line's width is its weight's size.
 
-    Without the number of `motors`, outputs that outnumber the inputs are taken to be fed back.
+def network(arrays: Weights, ax: Canvas = None, *, replay: Replay | None = None) -> Any:
+    """From the inputs on the left to the outputs on the right. A `replay` gives the units their names.
+
+    A line's width is its weight's size, as a share of the largest in its layer. The motors count as a layer of their
+    own, since their weights are often far smaller than those that are fed back.
     """
-    if "output_weights" not in arrays or not arrays.keys() <= {
-        *_LAYERS,
-        "recurrent_weights",
-        "hidden_bias",
-        "output_bias",
-    }:
+    if np.ndim(arrays.get("output_weights", 0)) != 2 or not arrays.keys() <= KNOWN:
         raise InputError("the network diagram is for p, mlp and rnn; plots.weights draws any controller")
-    axes, largest = panels(ax, size=(5.2, 3.6)), largest_weight(arrays)
-    panel, matrices = axes.item(), [arrays[name] for name in _LAYERS if name in arrays]
-    counts = [matrices[0].shape[1], *(len(matrix) for matrix in matrices)]
-    columns = [(np.arange(count) + 0.5) / count for count in counts]
-    for level, matrix in enumerate(matrices):
+    names = unit_names(arrays, replay)
+    layers, motors = [units for units in names.values() if units], motor_count(names["outputs"])
+    axes = panels(ax, size=(6.2, 0.42 * np.clip(max(map(len, layers)), 7, 16)))
+    panel, columns, widest = axes.item(), [(np.arange(len(units)) + 0.5) / len(units) for units in layers], []
+    for level, name in enumerate(name for name in LAYERS if name in arrays):
+        shares, largest = scaled(arrays[name], motors if name == "output_weights" else 0)
+        targets = ["hidden"] if name == "hidden_weights" else ["motors", "fed back"]
+        widest += [f"to {target}: {most:.3g}" for target, most in zip(targets, largest, strict=False)]
         lines: list = [
-            ((columns[level][i], level), (columns[level + 1][o], level + 1)) for o, i in np.ndindex(matrix.shape)
+            ((level, columns[level][i]), (level + 1, columns[level + 1][o])) for o, i in np.ndindex(shares.shape)
         ]
-        looks = pd.DataFrame([_look(weight, largest) for weight in matrix.flat]).to_dict("list")
-        panel.add_collection(LineCollection(lines, **looks))
-    if "recurrent_weights" in arrays and counts[1] <= MOST_WRITTEN:
-        _recurrence(panel, arrays["recurrent_weights"], columns[1], largest)
-    fed_back = counts[0] if counts[-1] > counts[0] else 0
-    fed_back = fed_back if motors is None else counts[-1] - motors
-    names = [
-        [f"s{unit}" for unit in range(counts[0])],
-        *([f"h{unit}" for unit in range(count)] for count in counts[1:-1]),
-        [
-            *(["move"] if counts[-1] - fed_back == 1 else (f"m{unit}" for unit in range(counts[-1] - fed_back))),
-            *(f"q{unit}" for unit in range(fed_back)),
-        ],
-    ]
-    for level, (places, labels) in enumerate(zip(columns, names, strict=True)):
-        size = min(27, 270 / len(places))
-        panel.plot(
-            places, [level] * len(places), "o", color="white", markeredgecolor="black", markersize=size, zorder=4
-        )
-        for place, label in zip(places, labels, strict=True) if len(places) <= MOST_WRITTEN else ():
-            panel.text(place, level, label, ha="center", va="center", size=8, zorder=5)
+        panel.add_collection(LineCollection(lines, **pd.DataFrame(map(_look, shares.flat)).to_dict("list")))
+    if "recurrent_weights" in arrays and len(layers[1]) <= MOST_WRITTEN:
+        shares, largest = scaled(arrays["recurrent_weights"])
+        widest.append(f"recurrent: {largest[0]:.3g}")
+        _recurrence(panel, shares, columns[1])
+    for level, (places, units) in enumerate(zip(columns, layers, strict=True)):
+        _units(panel, level, places, units, side=-1 if level == 0 else int(level == len(layers) - 1))
     for sign, label in ((1, "positive"), (-1, "negative")):
-        panel.plot([], [], label=label, **_look(sign * 0.5, 1))
-    if fed_back:
-        route = [(1, len(matrices)), (1.05, len(matrices)), (1.05, 0), (1, 0)]
-        panel.plot(*zip(*route, strict=True), color=GREY, marker="<", markevery=[3], label="feedback:\neach q to its s")
-    panel.set_yticks(range(len(counts)), ["inputs", *["hidden"] * (len(counts) - 2), "outputs"])
-    panel.set(xticks=[], xlim=(0, 1.08), ylim=(-0.18, len(matrices) + 0.18), frame_on=False)
+        panel.plot([], [], label=label, **_look(sign * 0.5))
+    panel.set_xticks(range(len(layers)), [layer for layer, units in names.items() if units])
+    span = len(layers) - 1
+    panel.set(yticks=[], xlim=(-0.4 * span, 1.6 * span), ylim=(1.02, -0.02), frame_on=False)
     panel.tick_params(length=0)
-    legend(axes, f"widest: {largest:.3g}")
+    legend(axes, "\n".join(["widest line", *widest]))
     return panel
 
 
-_LAYERS = ("hidden_weights", "output_weights")
+def _units(ax: Axes, level: int, places: np.ndarray, names: list[str], side: int) -> None:
+    """Names go on that `side`; on neither, the units get their numbers."""
+    look: dict[str, Any] = {"markeredgecolor": "black", "markersize": min(20, 220 / len(places)), "zorder": 4}
+    ax.plot([level] * len(places), places, "o", color="white", **look)
+    for number, (place, name) in enumerate(zip(places, names, strict=True)) if len(places) <= MOST_NAMED else ():
+        words: dict[str, Any] = {"ha": ("center", "left", "right")[side], "va": "center", "size": 8, "zorder": 5}
+        text = literal(name[:28]) if side else str(number)
+        ax.annotate(text, (level, place), (14 * side, 0), textcoords="offset points", **words)
 
 
-def _look(weight: float, largest: float) -> dict[str, Any]:
-    positive, width = weight >= 0, 3.5 * np.nan_to_num(abs(weight) / largest, posinf=1)
+def _look(share: float) -> dict[str, Any]:
     return {
-        "color": RED if positive else BLUE,
-        "linestyle": "solid" if positive else "dashed",
-        "linewidth": max(width, 0.05),
+        "color": RED if share >= 0 else BLUE,
+        "linestyle": "solid" if share >= 0 else "dashed",
+        "linewidth": max(3 * np.nan_to_num(abs(share), posinf=1), 0.2),
     }
 
 
-def _recurrence(ax: Axes, matrix: np.ndarray, places: np.ndarray, largest: float) -> None:
-    for (to, source), weight in np.ndenumerate(matrix):
+def _recurrence(ax: Axes, shares: np.ndarray, places: np.ndarray) -> None:
+    for (to, source), share in np.ndenumerate(shares):
         if to == source:
-            ends, bend, gap = ((places[to] - 0.03, 1.07), (places[to] - 0.03, 0.93)), 1.9, 0
+            ends, bend, gap = ((0.93, places[to] - 0.035), (1.07, places[to] - 0.035)), -1.7, 0
         else:
-            ends, bend, gap = ((places[source], 1), (places[to], 1)), 0.34, 14
-        style = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": gap, "shrinkB": gap, **_look(weight, largest)}
+            ends, bend, gap = ((1, places[source]), (1, places[to])), 0.34, 11
+        style = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": gap, "shrinkB": gap, **_look(share)}
         ax.add_patch(FancyArrowPatch(*ends, arrowstyle="-|>", mutation_scale=9, zorder=3, **style))
