@@ -34,6 +34,18 @@ def _clip(x: Array, low: float, high: float) -> Array:
     return jnp.where(x > high, high, x)
 
 
+def _extreme(general: Callable, beyond: Callable) -> Callable:
+    """`max` or `min`. With a constant, which is known not to be NaN, it is one instruction."""
+
+    def extreme(*both: Array) -> Array:
+        for x, limit in (both, both[::-1]):
+            if isinstance(limit, np.floating) and not np.isnan(limit):
+                return jnp.where(beyond(x, limit), limit, x)
+        return general(*both)
+
+    return extreme
+
+
 @jax.custom_jvp
 @jax.jit
 def tanh(x: Array) -> Array:
@@ -91,6 +103,8 @@ def _floor(x: Array) -> Array:
 ON_A_CPU: dict[str, Callable] = {
     "tanh": tanh,
     "logistic": _logistic,
+    "max": _extreme(lax.max, lax.lt),
+    "min": _extreme(lax.min, lax.gt),
     "sin": _wave(0),
     "cos": _wave(1),
     REMAINDER: _remainder,

@@ -115,6 +115,8 @@ class Graph:
         if name == "convert_element_type":
             if args[0].dtype == dtype:
                 return args[0]
+            if args[0].dtype == bool:  # XLA would go by way of a byte, and shuffle it.
+                return self.apply("select_n", args[0], self.constant(0, dtype), self.constant(1, dtype))
             exact = values[0] is not None and (args[0].dtype.kind != "f" or np.dtype(dtype).kind in "fb")
             return self.constant(values[0].astype(dtype), dtype) if exact else None
         if name in _BUILDING_BLOCKS and all(value is not None for value in values):

@@ -19,6 +19,7 @@ from jaxtyping import PyTree
 
 from acpx.core.jaxprs import called, run_jaxpr
 from acpx.scoring.cells import MOVES, RULES, Cells, cells, constants, each, rows
+from acpx.scoring.flags import WORD, WORD_TYPE, looks_up_flags, packed, row_of_flags, unpacked
 from acpx.scoring.graph import ELEMENT, PACK, RESULT, Graph, Node
 
 Value = Cells | Node
@@ -61,6 +62,7 @@ class Scalariser:
     def __init__(self, limits: Limits) -> None:
         self.graph, self.limits = Graph(), limits
         self._terms: dict[Node, tuple[list[Node], list[Node]]] = {}  # Of sums of products: the rest, and the products.
+        self._words: dict[tuple[Node, ...], Node] = {}  # The inputs that hold flags, by those flags.
 
     def __call__(self, function: Callable, shapes: PyTree, values: Sequence[Value]) -> tuple[list[Value], PyTree]:
         """The leaves of `function(*shapes)`, given those of its arguments; and its results' shapes."""
@@ -70,11 +72,20 @@ class Scalariser:
     def input(self, like: Any) -> Value:
         if not self.limits.allow(like):
             return self.graph.input(like.shape, like.dtype)
+        if _is_one_word(like):
+            flags = unpacked(self.graph, word := self.graph.input((), WORD_TYPE), like.shape)
+            self._words[tuple(flags.flat)] = word
+            return flags
         return cells(like.shape, [self.graph.input((), like.dtype) for _ in range(like.size)])
 
     def nodes(self, value: Value, like: Any) -> list[Node]:
         """The value, divided as `input` would divide it."""
-        return list(self._apart(value).flat) if self.limits.allow(like) else [self._whole(value, like.dtype)]
+        if not self.limits.allow(like):
+            return [self._whole(value, like.dtype)]
+        pieces = self._apart(value)
+        if _is_one_word(like):
+            return [self._words.get(tuple(pieces.flat)) or packed(self.graph, pieces)]
+        return list(pieces.flat)
 
     def _run(self, closed: Any, values: Sequence[Value]) -> list[Value]:
         return run_jaxpr(closed, values, self._constant, self._equation)
@@ -116,6 +127,8 @@ class Scalariser:
             ]
         if inner := called(equation):
             return self._run(inner, values)
+        if self.limits.indexed and looks_up_flags(equation):
+            return [row_of_flags(self.graph, self._apart(values[0]), self._apart(values[1]).item())]
         if small and all(like.size or name in MOVES for like in (*(v.aval for v in equation.invars), *results)):
             with suppress(NotImplementedError):
                 found = self._in_pieces(equation, list(map(self._apart, values)))
@@ -204,6 +217,10 @@ class Scalariser:
             )
             carry, stacked[turn] = results[:carried], results[carried:]
         return [*carry, *map(np.stack, zip(*(stacked[turn] for turn in range(length)), strict=True))]
+
+
+def _is_one_word(like: Any) -> bool:
+    return like.dtype == bool and 1 < like.size <= WORD
 
 
 def _is_remainder(equation: Any) -> bool:

@@ -7,13 +7,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
-from acpx.core.random import below, bernoulli, drawn_flat, normal, random_words
+from acpx.core.random import below, bernoulli, drawn_flat, normal, random_words, uniform
 from acpx.search.protocol import Fitness, Scores, newest_best
 from acpx.search.space import GeneSpace, Genomes
-from acpx.settings.search import BreedingSettings, TournamentSettings
+from acpx.settings.search import BreedingSettings, RouletteSettings, TournamentSettings
 
 COINS, NOISE, CROSSOVER, SELECTION = range(4)
 """The streams of a generation's key. Selection may use any from its own upwards."""
+MOST_COMPARED = 500
+"""Genomes. Up to here, comparing every pair is quicker than a binary search, which is a loop."""
 
 
 class Breeder(BreedingSettings):
@@ -34,19 +36,36 @@ class Breeder(BreedingSettings):
     def tell(self, key: PRNGKeyArray, state: Genomes, scores: Scores, space: GeneSpace, fitness: Fitness) -> Genomes:
         """The elites take the first places unchanged, and children the rest."""
         is_child = jnp.arange(len(state)) >= self.elites
-        first, second = self.select(key, scores, fitness)
-        first = first.at[: self.elites].set(self._elites(fitness))
-        crosses = is_child & bernoulli(random_words(key, (len(state),), CROSSOVER), self.crossover_rate)
-        second = jnp.where(crosses, second, first)
+        first, second = self._both_parents(key, scores, fitness)
 
         def draw(shape: tuple[int]) -> tuple[Array, Array]:
             coins, noise = random_words(key, shape, COINS), normal(random_words(key, shape, NOISE))
             return coins, jnp.where(bernoulli(coins, self.mutation_rate), self.mutation_sd * noise, 0)
 
-        coins, mutation = drawn_flat(key, state.shape, draw)
-        genes = jnp.where(coins & 1, state[first], state[second])
-        mutated = jax.vmap(space.mutate)(jax.random.split(key, len(genes)), genes) if space.mutate else genes + mutation
+        if space.mutate:
+            coins = random_words(key, state.shape, COINS)
+            genes = state[first] if self.never_crosses else jnp.where(coins & 1, state[first], state[second])
+            mutated = jax.vmap(space.mutate)(jax.random.split(key, len(genes)), genes)
+        else:
+            coins, mutation = drawn_flat(key, state.shape, draw)
+            genes = jnp.where(coins & 1, state[first], state[second])
+            mutated = genes + mutation
         return space.clip(jnp.where(is_child[:, None], mutated, genes))
+
+    def parents(self, key: PRNGKeyArray, state: Genomes, scores: Scores, fitness: Fitness) -> Int[Array, " genomes"]:
+        """A line of descent follows the first parent of a cross."""
+        return self._both_parents(key, scores, fitness)[0]
+
+    @property
+    def never_crosses(self) -> bool:
+        return isinstance(self.crossover_rate, float) and not self.crossover_rate  # A rate may be traced.
+
+    def _both_parents(self, key: PRNGKeyArray, scores: Scores, fitness: Fitness) -> tuple[Array, Array]:
+        is_child = jnp.arange(len(scores)) >= self.elites
+        first, second = self.select(key, scores, fitness)
+        first = first.at[: self.elites].set(self._elites(fitness)) if self.elites else first
+        crosses = is_child & bernoulli(random_words(key, (len(scores),), CROSSOVER), self.crossover_rate)
+        return first, jnp.where(crosses, second, first)
 
     def _elites(self, fitness: Fitness) -> Int[Array, " elites"]:
         if self.elites == 1:  # Quicker than a sort.
@@ -61,3 +80,15 @@ class GeneticAlgorithm(Breeder, TournamentSettings):
         entrants = below(random_words(key, (self.tournament, 2, len(scores)), SELECTION), len(scores))
         winners = jnp.argmax(fitness[entrants], axis=0, keepdims=True)
         return jnp.take_along_axis(entrants, winners, axis=0)[0]
+
+
+class Roulette(Breeder, RouletteSettings):
+    """A genome's chance to be a parent is in proportion to `base` to the power of its total score."""
+
+    def select(self, key: PRNGKeyArray, scores: Scores, fitness: Fitness) -> Int[Array, "2 genomes"]:
+        genomes, trials = scores.shape
+        behind = jnp.where(fitness == fitness.max(), 0, trials * (fitness - fitness.max()))
+        edges = jnp.cumsum(jnp.where(jnp.isfinite(behind), jnp.exp(jnp.log(self.base) * behind), 0))
+        balls = edges[-1] * uniform(random_words(key, (2, genomes), SELECTION))
+        method = "compare_all" if genomes <= MOST_COMPARED else "scan"
+        return jnp.searchsorted(edges, balls, method=method).astype(jnp.int32)

@@ -40,8 +40,7 @@ class Lexicase(Breeder, LexicaseSettings):
 
     def select(self, key: PRNGKeyArray, scores: Scores, fitness: Fitness) -> Int[Array, "2 genomes"]:
         genomes, trials = scores.shape
-        never_crosses = isinstance(self.crossover_rate, float) and not self.crossover_rate  # A rate may be traced.
-        wanted = genomes if never_crosses else 2 * genomes
+        wanted = genomes if self.never_crosses else 2 * genomes
         passes = scores >= (scores.max(axis=0) + scores.mean(axis=0))[None] / 2
         # Each rotation of a random order is a random order, so one order serves as many selections as there are trials.
         # Neighbouring rotations are nearly alike, so they are shuffled before they are paired.

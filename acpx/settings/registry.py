@@ -24,15 +24,19 @@ PARTS: dict[str, dict[str, Entry]] = {
             "models.falling_objects.task:FallingObjects",
             "models.falling_objects.model:FallingModel",
         ),
+        "ray_vision": Entry("models.ray_vision.settings:RayWorld", "models.ray_vision.task:RayVision"),
     },
     CONTROLLER: {
         "p": Entry("models.networks.settings:PerceptronSettings", "models.networks.layered:Perceptron"),
         "mlp": Entry("models.networks.settings:HiddenLayerSettings", "models.networks.layered:MLP"),
         "rnn": Entry("models.networks.settings:HiddenLayerSettings", "models.networks.layered:Elman"),
+        "ctrnn": Entry("models.networks.settings:CTRNNSettings", "models.networks.ctrnn:CTRNN"),
+        "markov": Entry("models.networks.settings:MarkovSettings", "models.networks.markov:MarkovBrain"),
     },
     ALGORITHM: {
         "ga": Entry("settings.search:TournamentSettings", "search.genetic:GeneticAlgorithm"),
         "lexicase": Entry("settings.search:LexicaseSettings", "search.lexicase:Lexicase"),
+        "roulette": Entry("settings.search:RouletteSettings", "search.genetic:Roulette"),
         "es": Entry("settings.search:StrategySettings", "search.strategy:EvolutionStrategy"),
     },
 }

@@ -38,6 +38,10 @@ class TournamentSettings(BreedingSettings):
     tournament: Whole = Field(default=3, ge=1, le=1000)
 
 
+class RouletteSettings(BreedingSettings):
+    base: Real = Field(default=1.02, ge=1, le=1e6)
+
+
 class LexicaseSettings(BreedingSettings):
     def check_within(self, spec: Any) -> None:
         super().check_within(spec)
