@@ -21,7 +21,7 @@ def spaced(count: int, most: int) -> np.ndarray:
 
 
 def packed(array: np.ndarray) -> bytes:
-    """Rounded floats, as differences along the last axis, with like bytes together. Smooth signals then deflate well."""
+    """Rounded floats, as differences from the one before, with like bytes together. Smooth signals then deflate."""
     with np.errstate(over="ignore"):
         bits = np.ascontiguousarray(array, "<f4").ravel().view("<u4")
     bits = (bits + np.uint32(1 << DROPPED_BITS - 1)) >> DROPPED_BITS << DROPPED_BITS
