@@ -153,7 +153,7 @@ def test_a_function_in_scalars_gives_what_it_gives_under_vmap_and_in_float64(nam
     ("name", "exact", "absolute", "relative"),
     [
         ("tanh", np.tanh, 0, 6e-7),
-        ("logistic", lambda x: np.exp(-np.logaddexp(0, -x)), 0, 6e-6),
+        ("logistic", lambda x: 1 / (1 + np.exp(-x)), 0, 6e-6),
         ("sin", np.sin, 3e-7, 0),
         ("cos", np.cos, 3e-7, 0),
     ],

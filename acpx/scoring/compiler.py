@@ -59,9 +59,9 @@ def in_one_kernel(function: Callable[..., Array], *arguments: PyTree) -> Array:
     """`function(*arguments)` on a CPU, compiled whole with its loops, as XLA does by itself for the tiniest loops.
 
     That saves starting a kernel for each operation. XLA aborts the process if, once it has simplified the function, an
-    argument is left unused. So the result is made to depend on each, in a way that only LLVM sees through; and the
-    function must close over nothing that is traced. A constant argument can be left unused all the same, so each is made
-    to depend on the first, which must be no constant.
+    argument is left unused. So the result is made to depend on each, in a way that only LLVM sees through, and the
+    function must close over nothing that is traced. A large constant can be left unused all the same, so each argument
+    is made to depend on the first, which must be no constant.
     """
     leaves, structure = jax.tree.flatten(arguments)
 

@@ -38,8 +38,8 @@ def _clip(x: Array, low: float, high: float) -> Array:
 @jax.jit
 def tanh(x: Array) -> Array:
     """A ratio of polynomials, as XLA's is, less the special cases that double its cost."""
-    x = _clip(x, -_TANH_LIMIT, _TANH_LIMIT)
-    return x * _polynomial(_TANH_NUMERATOR, x * x) / _polynomial(_TANH_DENOMINATOR, x * x)
+    square = jnp.where(x * x > _TANH_LIMIT**2, _TANH_LIMIT**2, x * x)
+    return _clip(x * _polynomial(_TANH_NUMERATOR, square) / _polynomial(_TANH_DENOMINATOR, square), -1, 1)
 
 
 tanh.defjvps(lambda tangent, value, x: tangent * (1 - value * value))
@@ -61,8 +61,7 @@ def _wave(quarter_turns: int) -> Callable[[Array], Array]:
     def wave(x: Array) -> Array:
         half_turns = jnp.round(x * (1 / math.pi) + quarter_turns / 2)
         rest = reduce(lambda rest, part: rest - (half_turns - quarter_turns / 2) * part, _PI_IN_PARTS, x)
-        rest = _clip(rest, -math.pi / 2, math.pi / 2)
-        sine = rest * _polynomial(_SINE, rest * rest)
+        sine = _clip(rest * _polynomial(_SINE, rest * rest), -1, 1)
         return jnp.where(2 * jnp.round(half_turns / 2) == half_turns, sine, -sine)
 
     return wave
