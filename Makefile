@@ -1,13 +1,17 @@
 PYTHON ?= python3
+KERNEL_PYTHON ?= python3.12
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-kernel lint benchmark
 
 run: .venv/has-acpx
 	$(BIN)/python scripts/evolve.py $(ARGS)
 
 test: .venv/has-dev
 	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+test-kernel: .venv-kernel/has-dev
+	JAX_PLATFORMS=cpu .venv-kernel/bin/python -m pytest -n 2 -m kernel tests/test_scorers.py tests/test_devices.py $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -28,3 +32,8 @@ benchmark: .venv/has-dev
 .venv/has-dev: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet -e ".[dev]"
 	touch $@ .venv/has-acpx
+
+.venv-kernel/has-dev: pyproject.toml
+	$(KERNEL_PYTHON) -m venv .venv-kernel
+	.venv-kernel/bin/python -m pip install --quiet -e ".[compile,gymnax]" pytest pytest-xdist
+	touch $@

@@ -31,15 +31,15 @@ def yardstick_seconds(batches: list[list[int]], sampled: int = SAMPLED_GENERATIO
     return total
 
 
-def acpx_seconds(folder: Path, *flags: str) -> float:
+def acpx_seconds(study: str, folder: Path, *flags: str) -> float:
     if folder.exists():
         sys.exit(f"{folder} exists, and finished runs would not be timed")
-    command = [sys.executable, "-m", "acpx", "evolve", "paper", "--out", str(folder), *flags]
+    command = [sys.executable, "-m", "acpx", "evolve", study, "--out", str(folder), *flags]
     return seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        ours = acpx_seconds(Path(sys.argv[1]) if sys.argv[1:] else Path(scratch, "paper"), "--device", "cpu")
+        ours = acpx_seconds("paper", Path(sys.argv[1]) if sys.argv[1:] else Path(scratch, "paper"), "--device", "cpu")
     theirs = yardstick_seconds([[occlusion] * REPEATS for occlusion in TIMES])
     print_table([{"acpx s": round(ours), "yardstick s (scaled)": round(theirs), "ratio": theirs / ours}])

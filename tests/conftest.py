@@ -18,8 +18,9 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def rank_promotion_is_an_error(request):
-    """Except in evosax, which relies on it."""
-    jax.config.update("jax_numpy_rank_promotion", "allow" if "evosax" in request.node.name else "raise")
+    """Except in evosax and gymnax, which rely on it."""
+    theirs = "evosax" in request.node.name or "gymnax" in request.node.name
+    jax.config.update("jax_numpy_rank_promotion", "allow" if theirs else "raise")
 
 
 @pytest.fixture

@@ -117,7 +117,7 @@ def test_a_command_for_the_cpu_hides_the_gpus_from_jax(command, monkeypatch):
         return SimpleNamespace(runs=[])
 
     monkeypatch.setenv("JAX_PLATFORMS", "cuda")
-    monkeypatch.setattr("acpx.api.request.request_robots", request)
+    monkeypatch.setattr("acpx.api.request.request", request)
     command("evolve", "--device", "cpu", "--dry-run")
     command("evolve", "--dry-run")
     assert seen == ["cpu", "cuda"]

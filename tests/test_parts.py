@@ -1,5 +1,6 @@
 """A user's own parts: the how-to as it is written, what is refused, and acpx.testing."""
 
+import importlib
 import re
 import shlex
 import sys
@@ -30,7 +31,7 @@ def how_to(tmp_path, monkeypatch):
 
 
 def forget_modules():
-    for name in ("gru", "pursuit", "climber"):
+    for name in ("gru", "pursuit", "climber", "flaxen"):
         sys.modules.pop(name, None)
 
 
@@ -44,6 +45,7 @@ def test_the_how_to_runs_as_it_is_written(how_to, command, monkeypatch):
             monkeypatch.syspath_prepend(how_to)
             exec(code, {})
     testing.check_optimiser(sys.modules["climber"].Climber())
+    assert testing.check_controller(importlib.import_module("flaxen").Flaxen()) == (None, None)
     forget_modules()
     study = acpx.load("results/hunt")
     assert study.summary[["generations", "task.prey_speed", "agent.normalise"]].values.tolist() == [

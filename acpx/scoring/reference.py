@@ -16,7 +16,7 @@ from acpx.core.agent import Agent
 from acpx.core.controller import Weights
 from acpx.core.keys import CHOOSING, SCORING, as_key, key_words
 from acpx.core.rollout import Occlusion, play
-from acpx.core.task import Task, as_arrays, fitness, options, start_states, trial_count
+from acpx.core.task import Task, as_arrays, fitness, has_own_fitness, options, start_states, trial_count
 from acpx.scoring.compiler import cpu, jit_for
 
 CHOOSING_TRIALS, MOST_CHOOSING_DRAWS, SCORING_FACTOR = 2560, 32, 8
@@ -86,15 +86,18 @@ def _decoder(agent: Agent) -> Any:
 
 @lru_cache(32)
 def _fitness(agent: Agent) -> Any:
-    task = agent.task
+    task, averaged = agent.task, not has_own_fitness(agent.task)
 
     def mean(weights: Weights, occlusion: Occlusion, words: Array, purpose: Array, count: Array) -> Float[Array, ""]:
         def on(key: PRNGKeyArray) -> Float[Array, ""]:
-            return fitness(task, reference_scores(agent, typed(agent, weights), start_states(task, key), occlusion))
+            scores = reference_scores(agent, typed(agent, weights), start_states(task, key), occlusion)
+            return scores.sum() if averaged else fitness(task, scores)
 
         key = jax.random.fold_in(as_key(words), purpose)
-        if not options(task).random:
-            return on(key)
-        return jax.lax.fori_loop(0, count, lambda draw, total: total + on(jax.random.fold_in(key, draw)), 0.0) / count
+        if options(task).random:
+            total = jax.lax.fori_loop(0, count, lambda draw, total: total + on(jax.random.fold_in(key, draw)), 0.0)
+        else:
+            total = on(key)
+        return total / (count * trial_count(task) if averaged else count)  # Divided by a constant, 48 / 80 is not 0.6.
 
     return jit_for(cpu(), mean)

@@ -79,7 +79,7 @@ def in_another_world(settings: Settings, changes: Settings, classes: Mapping[str
 def later_settings() -> dict[str, None]:
     """The shared settings that the first format lacked. A run that was stored without one ran with it off."""
     shared = {key: value for section, model in SHARED.items() for key, value in defaults_of(model, section).items()}
-    return dict.fromkeys(shared.keys() - baseline().keys() - {"agent.occlusion_start"})
+    return dict.fromkeys(shared.keys() - baseline().keys() - {"agent.occlusion_start", "search.restart_after"})
 
 
 def _unhashed_values(choice: Choice, section: str) -> dict[str, Any]:
