@@ -24,6 +24,7 @@ _CPU_OPTIONS: dict[str, Any] = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     "xla_cpu_multi_thread_eigen": False,
 }
+_HASTY_OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 0}
 _SAFE_IN_A_KERNEL = {
     "dynamic_slice",
     "dynamic_update_slice",
@@ -50,6 +51,11 @@ def jit_for(device: Any, function: Callable) -> Any:
     return jax.jit(function, compiler_options=cpu_options() if device.platform == "cpu" else None)
 
 
+def hasty_jit(function: Callable) -> Any:
+    """For the CPU, and for what runs so seldom that compiling is most of the wait. That takes a third as long."""
+    return jax.jit(function, compiler_options=cpu_options(hasty=True))
+
+
 def fits_one_kernel(graph: TrialGraph) -> bool:
     """A sort, a scatter or a call to a library does not."""
     return all(node.elementwise or node.name in _SAFE_IN_A_KERNEL for node in graph.whole_operations)
@@ -59,9 +65,9 @@ def in_one_kernel(function: Callable[..., Array], *arguments: PyTree) -> Array:
     """`function(*arguments)` on a CPU, compiled whole with its loops, as XLA does by itself for the tiniest loops.
 
     That saves starting a kernel for each operation. XLA aborts the process if, once it has simplified the function, an
-    argument is left unused. So the result is made to depend on each, in a way that only LLVM sees through; and the
-    function must close over nothing that is traced. A constant argument can be left unused all the same, so each is made
-    to depend on the first, which must be no constant.
+    argument is left unused. So the result is made to depend on each, in a way that only LLVM sees through, and the
+    function must close over nothing that is traced. A large constant can be left unused all the same, so each argument
+    is made to depend on the first, which must be no constant.
     """
     leaves, structure = jax.tree.flatten(arguments)
 
@@ -80,7 +86,7 @@ def in_one_kernel(function: Callable[..., Array], *arguments: PyTree) -> Array:
 
 
 @cache
-def cpu_options() -> dict[str, Any]:
+def cpu_options(hasty: bool = False) -> dict[str, Any]:
     """Those of the options that this jaxlib knows. They are not a stable interface, and an unknown one is an error."""
 
     def known(options: dict[str, Any]) -> bool:
@@ -91,4 +97,5 @@ def cpu_options() -> dict[str, Any]:
             return False
         return True
 
-    return _CPU_OPTIONS if known(_CPU_OPTIONS) else {name: v for name, v in _CPU_OPTIONS.items() if known({name: v})}
+    wanted = _CPU_OPTIONS | (_HASTY_OPTIONS if hasty else {})
+    return wanted if known(wanted) else {name: value for name, value in wanted.items() if known({name: value})}
