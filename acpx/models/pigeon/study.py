@@ -21,6 +21,7 @@ class PigeonStudy(Results):
     """Flocks of pigeons. A filter is a column of `summary`, or its last word, with a value."""
 
     SORTED_BY = (MODEL,)
+    MEASURE = "final_red"
 
     @staticmethod
     def _summary_of(records: Sequence[Record]) -> pd.DataFrame:
