@@ -18,7 +18,7 @@ from acpx.core.keys import SCORING, as_key, is_key, key_words
 from acpx.core.rollout import Occlusion, watch
 from acpx.core.task import fitness, options, start_states, trial_count
 from acpx.core.tracing import original
-from acpx.scoring.compiler import cpu, jit_for
+from acpx.scoring.compiler import hasty_jit
 from acpx.scoring.reference import draws_for, in_float64, typed, widened
 
 
@@ -66,7 +66,7 @@ def _watcher(agent: Agent) -> tuple[Callable, np.ndarray]:
         arrays, states = jax.vmap(trial, (0, Substitute(None, None, 0)))(starts, substitute)  # type: ignore[arg-type]
         return arrays | {"fitness": fitness(task, arrays["score"])}, states
 
-    return jit_for(cpu(), trials), np.broadcast_to(0.0, (trial_count(task), task.steps, task.sensor_count))
+    return hasty_jit(trials), np.broadcast_to(0.0, (trial_count(task), task.steps, task.sensor_count))
 
 
 def _trial(

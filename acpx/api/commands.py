@@ -93,6 +93,17 @@ def load(folder: str | Path, *, parts: Iterable[Any] = (), config: Source = None
     return study
 
 
+def load_robots(folder: str, parts: Iterable[str], config: Source) -> "Study":
+    """For a command that writes about a folder's robots, into that folder."""
+    from acpx.api.study import Study
+    from acpx.store.folder import Folder
+
+    if not isinstance(study := load(folder, parts=parts, config=config), Study):
+        raise InputError(f"{folder} holds no robots, and this command is for robots")
+    Folder(folder).check_writable()
+    return study
+
+
 def compare(*studies: Any, by: str, baseline: Any = None, out: Source = None) -> "pd.DataFrame":
     """As `study.compare`, over several studies or results folders. `by` may also be "folder".
 

@@ -57,7 +57,7 @@ def compare_studies(studies: Sequence[Results], by: str, baseline: Any, out: Pat
         baseline = next(same, baseline)
     table = compare(summary, by, baseline, design)
     if out is not None:
-        from acpx.plots.comparison import ABOUT_CONTRASTS, comparison
+        from acpx.plots.contrasts import ABOUT_CONTRASTS, comparison
         from acpx.plots.document import draw, markdown_table
 
         own, lock = _guards(studies, out)

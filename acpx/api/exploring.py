@@ -1,13 +1,16 @@
 """Which replays an explorer holds. It is to be passed round, so it keeps to a size."""
 
+import re
 from collections.abc import Sequence
 from itertools import zip_longest
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from acpx.analysis.comparison import ROBOTS, in_words
 from acpx.plots.explorer import Explorer
 from acpx.plots.explorer.recording import Recorder
 from acpx.settings.errors import InputError
+from acpx.store.folder import Folder
 
 if TYPE_CHECKING:
     from acpx.api.robot import Robot
@@ -33,10 +36,9 @@ def explorer_of_study(study: "Study", filters: dict[str, Any]) -> Explorer:
 def explorer_of(robots: Sequence["Robot"], title: str, groups: Sequence[str] = (), among: int = 0) -> Explorer:
     """Robots take up to half of the room, in their order. Their twins, a lesion at a time, take the rest."""
     recorder, runs, twins = Recorder(), [], []
-    for robot, group in zip_longest(robots, groups, fillvalue=""):
+    for robot, group in zip(robots, groups or [""] * len(robots), strict=True):
         if recorder.size > MOST_BYTES / 2:
             break
-        assert not isinstance(robot, str)
         replays = [recorder.record("intact", robot.replay())]
         runs.append({"name": robot.name, "group": group, "replays": replays})
         twins.append([(replays, robot, lesion) for lesion in robot._possible_lesions()])
@@ -55,3 +57,15 @@ def explorer_of(robots: Sequence["Robot"], title: str, groups: Sequence[str] = (
             " For one run in full: acpx explore DIR --run RUN" if among else ""
         )
     return Explorer.of(title, runs, recorder, note)
+
+
+def export_explorer(study: "Study", run: str | None) -> Path:
+    """Of all the champions, or of the one that `run` names."""
+    assert study.folder is not None
+    folder, robot = Folder(study.folder), study.named(run) if run else None
+    path = folder.path / (f"explorer-{re.sub('[^a-z0-9_-]', '', robot.name)}.html" if robot else "explorer.html")
+    folder.own.require_free(path)
+    page = (robot or study).explore()
+    with folder.lock(path.stem):
+        folder.own.write_text(path, page.html)
+    return path

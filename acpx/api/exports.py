@@ -1,7 +1,6 @@
-"""What `acpx replay`, `acpx explore` and `acpx evaluate` write into a results folder."""
+"""What `acpx replay` and `acpx evaluate` write into a results folder."""
 
 import hashlib
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,6 @@ import pandas as pd
 
 from acpx import plots
 from acpx.analysis.conditions import conditions, swept
-from acpx.api.commands import load
-from acpx.api.request import Source
 from acpx.api.study import Study
 from acpx.plots.document import draw, file_name
 from acpx.settings.errors import InputError
@@ -23,13 +20,6 @@ from acpx.store.tables import to_csv
 
 if TYPE_CHECKING:
     from acpx.api.robot import Robot
-
-
-def load_robots(folder: str, parts: Iterable[str], config: Source) -> Study:
-    if not isinstance(study := load(folder, parts=parts, config=config), Study):
-        raise InputError(f"{folder} holds no robots, and this command is for robots")
-    Folder(folder).check_writable()
-    return study
 
 
 def export_replay(robot: "Robot", folder: Path, trial: int | None, analyse: bool) -> Path:
@@ -61,18 +51,6 @@ def _export_analysis(robot: "Robot", target: Path, own: OwnFiles) -> None:
     for name, table in tables.items():
         own.write_text(target / f"{name}.csv", to_csv(table))
         draw(target / name, getattr(plots, name), table, write=own.write)
-
-
-def export_explorer(study: Study, run: str | None) -> Path:
-    """Of all the champions, or of the one that `run` names."""
-    assert study.folder is not None
-    folder, robot = Folder(study.folder), study.named(run) if run else None
-    path = folder.path / (f"explorer-{file_name(robot.name)}.html" if robot else "explorer.html")
-    folder.own.require_free(path)
-    page = (robot or study).explore()
-    with folder.lock(path.stem):
-        folder.own.write_text(path, page.html)
-    return path
 
 
 def export_evaluation(study: Study, values: Settings, axes: Settings) -> tuple[pd.DataFrame, Path]:

@@ -123,7 +123,8 @@ def replay(
 ) -> None:
     """Watch a champion: a table of every step, a trial as a picture and a GIF, and a map of the outcomes."""
     with clear_exits(), only_cpu():
-        from acpx.api.exports import export_replay, load_robots
+        from acpx.api.commands import load_robots
+        from acpx.api.exports import export_replay
 
         robot = load_robots(folder, parts or (), config).named(run)
         print(f"{robot}\nThe replay is in {export_replay(robot, Path(folder), trial, analyse)}")
@@ -138,7 +139,8 @@ def explore(
 ) -> None:
     """Write one HTML file, in which anyone can play the champions' trials and their lesioned twins'."""
     with clear_exits(), only_cpu():
-        from acpx.api.exports import export_explorer, load_robots
+        from acpx.api.commands import load_robots
+        from acpx.api.exploring import export_explorer
 
         print(f"Open {export_explorer(load_robots(folder, parts or (), config), run)} in a browser.")
 
@@ -171,7 +173,8 @@ def evaluate(
 ) -> None:
     """Score every champion in worlds that it did not evolve in."""
     with clear_exits(), only_cpu():
-        from acpx.api.exports import export_evaluation, load_robots
+        from acpx.api.commands import load_robots
+        from acpx.api.exports import export_evaluation
         from acpx.cli.printing import print_conditions
 
         table, path = export_evaluation(load_robots(folder, parts or (), config), *options.settings(values, axes))

@@ -36,7 +36,7 @@ def print_results(study: "Results") -> None:
 
 def print_contrasts(table: "pd.DataFrame", path: Path) -> None:
     from acpx.analysis.comparison import briefly
-    from acpx.plots.comparison import ABOUT_CONTRASTS
+    from acpx.plots.contrasts import ABOUT_CONTRASTS
 
     print(briefly(table).to_string(index=False), ABOUT_CONTRASTS, sep="\n\n")
     print(f"\nThe table is {path}.csv and .md, and the figure is {path}.png and .pdf")

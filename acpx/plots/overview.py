@@ -8,7 +8,7 @@ import pandas as pd
 from acpx.analysis.comparison import FIGURES, SIGNIFICANT, briefly, contrasts, holm, in_words, levels_of, table_of
 from acpx.analysis.conditions import as_text
 from acpx.analysis.summary import CONDITION
-from acpx.plots.comparison import ABOUT_CONTRASTS
+from acpx.plots.contrasts import ABOUT_CONTRASTS
 from acpx.plots.document import Document, escaped
 
 MOST_CONTRASTS, MOST_VALUES = 12, 10

@@ -9,7 +9,7 @@ from acpx.analysis.conditions import Setup, conditions, setups, swept
 from acpx.analysis.controls import has_controls
 from acpx.analysis.histories import histories
 from acpx.analysis.model import model_named
-from acpx.plots.comparison import comparison
+from acpx.plots.contrasts import comparison
 from acpx.plots.document import MOST_SETUPS, Document, escaped
 from acpx.plots.learning import learning_curves
 from acpx.plots.overview import add_overview

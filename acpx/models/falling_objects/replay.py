@@ -13,6 +13,7 @@ from acpx.analysis.replay import Replay
 from acpx.analysis.scene import Scene, TrialGrid, circle, rectangle
 from acpx.models.falling_objects.settings import FallingWorld
 from acpx.models.falling_objects.task import Fall, FallingObjects
+from acpx.scoring.compiler import hasty_jit
 from acpx.scoring.reference import in_float64
 
 
@@ -104,7 +105,7 @@ def on_the_ring(task: FallingObjects, general: Replay) -> Replay:
 
 @lru_cache(32)
 def _positions_of(task: FallingObjects) -> Callable:
-    return jax.jit(jax.vmap(partial(_positions, task)))
+    return hasty_jit(jax.vmap(partial(_positions, task)))
 
 
 def _positions(task: FallingObjects, states: Fall, motors: Float[Array, "steps 1"]) -> dict[str, Array]:

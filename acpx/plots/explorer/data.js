@@ -11,7 +11,9 @@ async function inflated(text) {
 
 // The inverse of `packed`.
 async function unpacked(number) {
-  const bytes = await inflated(stored.arrays[number]);
+  const marked = await inflated(stored.arrays[number]);
+  const bytes = marked.slice(1);
+  if (String.fromCharCode(marked[0]) === "=") return new Float32Array(bytes.buffer);
   const count = bytes.length / 4;
   const bits = new Uint32Array(count);
   for (let i = 0, sum = 0; i < count; i++) {

@@ -56,7 +56,7 @@ function drawWorld(canvas, trial, moment) {
       const [a, b, c, d] = numbers;
       const path = new Path2D();
       if (kind === "rectangle") path.rect(...at(a - c / 2, b + d / 2), c * scale, d * scale);
-      if (kind === "circle") path.arc(...at(a, b), Math.abs(c) * scale, 0, 2 * Math.PI);
+      if (kind === "circle") path.arc(...at(a, b), Math.abs(c * scale), 0, 2 * Math.PI);
       if (kind === "segment") {
         path.moveTo(...at(a, b));
         path.lineTo(...at(c, d));
@@ -79,8 +79,8 @@ function drawNetwork(canvas, layers, moment) {
   layers.forEach(([title, rows, names], column) => {
     const [left, range] = [column * room, largest(rows)];
     const folds = rows.length > 24 ? Math.ceil(Math.sqrt(rows.length / 3)) : 1;
-    const gap = Math.min(24, (height - 22) / Math.ceil(rows.length / folds), (room - 16) / folds);
-    write(context, `${column ? "→ " : ""}${title}`, left + 2, 8, "left", room, "#555");
+    const gap = Math.min(24, (height - 22) / Math.ceil(rows.length / folds), (0.85 * room) / folds);
+    write(context, title, left + 2, 8, "left", room, "#555");
     rows.forEach((row, unit) => {
       const [x, y] = [left + 12 + (unit % folds) * gap, 22 + (Math.floor(unit / folds) + 0.5) * gap];
       context.beginPath();

@@ -105,10 +105,10 @@ function draw() {
   if (trial.scene) drawWorld($("world"), trial, moment);
   const layers = [
     [title("sensors", "sensors"), sensors, fedBack ? null : names.sensors],
-    ["fed back", fedBack],
-    [title("inputs", "inputs"), inputs],
-    [title("inner units", "hidden"), hidden],
-    [title("motors", "motors"), motors, names.motors],
+    ["+ fed back", fedBack],
+    [title("→ inputs", "inputs"), inputs],
+    [title("→ inner units", "hidden"), hidden],
+    [title("→ motors", "motors"), motors, names.motors],
   ];
   drawNetwork($("network"), layers.filter(([, rows]) => rows?.length), moment);
   if (fedBack) momentAt.guesses = drawGuesses($("guesses"), trial, names.sensors, moment);

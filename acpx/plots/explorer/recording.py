@@ -13,6 +13,8 @@ MOST_MOMENTS, MOST_TRIALS, MOST_UNITS = 101, 400, 128
 """Of a longer trial, evenly spaced moments are kept; of more trials, evenly spaced ones; of more units, the first."""
 DROPPED_BITS = 13
 """Of a float32, which leaves three digits."""
+LONG = 30
+"""Moments."""
 
 
 def spaced(count: int, most: int) -> np.ndarray:
@@ -21,11 +23,13 @@ def spaced(count: int, most: int) -> np.ndarray:
 
 
 def packed(array: np.ndarray) -> bytes:
-    """Rounded floats, as differences from the one before, with like bytes together. Smooth signals then deflate."""
+    """Rounded floats, deflated. Those of a long trial change slowly, so they go as differences, like bytes together."""
     with np.errstate(over="ignore"):
         bits = np.ascontiguousarray(array, "<f4").ravel().view("<u4")
     bits = (bits + np.uint32(1 << DROPPED_BITS - 1)) >> DROPPED_BITS << DROPPED_BITS
-    return zlib.compress(np.diff(bits, prepend=np.uint32(0)).astype("<u4").view(np.uint8).reshape(-1, 4).T.tobytes(), 4)
+    if array.shape[-1] < LONG:
+        return zlib.compress(b"=" + bits.tobytes())
+    return zlib.compress(b"+" + np.diff(bits, prepend=np.uint32(0)).view(np.uint8).reshape(-1, 4).T.tobytes(), 4)
 
 
 class Recorder:
@@ -49,8 +53,8 @@ class Recorder:
         count, steps = replay.occluded.shape
         trials = np.union1d(spaced(count, MOST_TRIALS), [replay.telling_trial()])
         taken = [replay.steps_taken(trial) for trial in trials]
-        moments = np.array([np.resize(spaced(each + 1, MOST_MOMENTS), min(steps + 1, MOST_MOMENTS)) for each in taken])
-        moments = np.maximum.accumulate(moments, axis=1)  # A short trial stays at its end.
+        kept = {each: np.resize(spaced(each + 1, MOST_MOMENTS), min(steps + 1, MOST_MOMENTS)) for each in set(taken)}
+        moments = np.maximum.accumulate([kept[each] for each in taken], axis=1)  # A short trial stays at its end.
         where = trials[:, None], np.minimum(moments, np.maximum(np.array(taken) - 1, 0)[:, None])
         signals = {"sensors": replay.sensors, "inputs": replay.inputs, "hidden": replay.hidden, "motors": replay.motors}
         signals |= {"readings": replay.readings} if replay.occluded.any() else {}
@@ -72,10 +76,10 @@ class Recorder:
             "units": {key: values.shape[2] for key, values in signals.items()},
             "signals": {key: {"units": array.shape[1], "array": self._kept(array)} for key, array in arrays.items()},
             "grid": [grid.trials.tolist(), list(grid.row_names), list(grid.column_names), grid.column_label],
-            "scenes": self._scenes([scene for scene in scenes if scene], moments) if all(scenes) else None,
+            "scenes": self._scenes([scene for scene in scenes if scene], moments, steps) if all(scenes) else None,
         }
 
-    def _scenes(self, scenes: list[Scene], moments: np.ndarray) -> Recorded:
+    def _scenes(self, scenes: list[Scene], moments: np.ndarray, steps: int) -> Recorded:
         """Each shape's numbers and then its strength are rows of one array, which the trials follow each other in."""
         layouts, rows = [], []
         for scene, kept in zip(scenes, moments, strict=True):
@@ -83,9 +87,10 @@ class Recorder:
             layout = *(tuple(map(float, ends)) for ends in (scene.x_range, scene.y_range)), bool(scene.wraps), shapes
             layouts.append(self._layouts.setdefault(layout, len(self._layouts)))
             numbers = [number for shape in scene.shapes for number in (*shape.numbers, shape.strength)]
-            rows.append(block := np.empty((len(numbers), len(kept)), np.float32))
+            block = np.empty((len(numbers), steps + 1), np.float32)
             for row, number in enumerate(numbers):
-                block[row] = number[kept] if number.ndim else number
+                block[row] = number
+            rows.append(block[:, kept])
         captions = [scene.caption for scene in scenes]
         return {"layouts": layouts, "captions": captions, "array": self._kept(np.vstack(rows))}
 
