@@ -45,4 +45,6 @@ def kept(value: Array) -> Array:
     if jax.__version_info__ >= (0, 11) or value.dtype != np.float32:
         return lax.optimization_barrier(value)
     # Older versions drop a barrier too soon. They copy no division, though, and a division by 1 is compiled away.
-    return value / lax.optimization_barrier(jnp.ones_like(value))
+    # The value goes through the barrier too. Else the ones would be made before the time loop, and loaded.
+    value, ones = lax.optimization_barrier((value, jnp.ones_like(value)))
+    return value / ones

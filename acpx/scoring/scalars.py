@@ -35,6 +35,7 @@ ELEMENTWISE = frozenset(_ELEMENTWISE.split())
 REMAINDER = "remainder"
 """`x % n` in floats. It stays one operation, so that a scorer can give it a quick form."""
 LONGEST_LOOP = 32
+LONGEST_CHAIN, MOST_CHAINS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -173,8 +174,13 @@ class Scalariser:
         return self.graph.scalar(name, function, args, like.dtype, key)
 
     def _sum(self, others: list[Node], products: list[Node]) -> Node:
-        """A sum that starts from its bias, so that each product is one fused multiply-add."""
-        total = reduce(partial(self.graph.apply, "add"), others + products)
+        """A sum that starts from its bias, so that each product is one fused multiply-add.
+
+        Each of those waits for the one before. So a long sum is several chains, which a core works on at once.
+        """
+        add, count = partial(self.graph.apply, "add"), min(-(-len(products) // LONGEST_CHAIN), MOST_CHAINS)
+        chains = [products[first::count] for first in range(count)]
+        total = reduce(add, (reduce(add, chain) for chain in [others + chains[0], *chains[1:]]))
         self._terms[total] = others, products
         return total
 

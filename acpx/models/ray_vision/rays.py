@@ -31,7 +31,7 @@ def to_circle(fan: Fan, x: Scalar, y: Scalar, diameter: Scalar) -> Distances:
     """The outer absolute value is Beer's. It matters once the circle overlaps the rim."""
     along, across = x * fan.x + y * fan.y - RADIUS, x * fan.y - y * fan.x
     half_chord_squared = (diameter / 2) ** 2 - across**2
-    distance = jnp.abs(jnp.abs(along) - jnp.sqrt(jnp.abs(half_chord_squared)))
+    distance = jnp.abs(jnp.abs(along) - jnp.sqrt(half_chord_squared))
     return jnp.where(half_chord_squared >= 0, distance, jnp.inf)
 
 

@@ -63,7 +63,7 @@ class RayVision(RayWorld):
         )
         for place, other in enumerate(others, start=1):
             distance = jnp.where(state.shape == place, other, distance)
-        return jnp.where(distance < self.ray_length, 1 - distance / self.ray_length, 0)
+        return jnp.maximum(1 - distance / self.ray_length, 0)
 
     def step(self, state: Drop, motors: Float[Array, " 1"]) -> Drop:
         return state._replace(
