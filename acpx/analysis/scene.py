@@ -30,19 +30,19 @@ def rectangle(
     label: str = "",
 ) -> Shape:
     """With its centre at (x, y)."""
-    return Shape("rectangle", role, _arrays(x, y, width, height), *_arrays(strength), label or role)
+    return Shape("rectangle", role, _arrays(x, y, width, height), np.asarray(strength, float), label or role)
 
 
 def circle(
     role: Role, x: ArrayLike, y: ArrayLike, radius: ArrayLike, strength: ArrayLike = 1, label: str = ""
 ) -> Shape:
-    return Shape("circle", role, _arrays(x, y, radius), *_arrays(strength), label or role)
+    return Shape("circle", role, _arrays(x, y, radius), np.asarray(strength, float), label or role)
 
 
 def segment(
     role: Role, x1: ArrayLike, y1: ArrayLike, x2: ArrayLike, y2: ArrayLike, strength: ArrayLike = 1, label: str = ""
 ) -> Shape:
-    return Shape("segment", role, _arrays(x1, y1, x2, y2), *_arrays(strength), label or role)
+    return Shape("segment", role, _arrays(x1, y1, x2, y2), np.asarray(strength, float), label or role)
 
 
 def _arrays(*values: ArrayLike) -> tuple[np.ndarray, ...]:

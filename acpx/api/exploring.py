@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from acpx.api.robot import Robot
     from acpx.api.study import Study
 
-MOST_RUNS, MOST_REPLAYS, MOST_BYTES = 90, 200, 6_000_000
+MOST_RUNS, MOST_REPLAYS, MOST_BYTES = 50, 100, 6_000_000
 
 
 def explorer_of_study(study: "Study", filters: dict[str, Any]) -> Explorer:
@@ -34,15 +33,15 @@ def explorer_of_study(study: "Study", filters: dict[str, Any]) -> Explorer:
 
 
 def explorer_of(robots: Sequence["Robot"], title: str, groups: Sequence[str] = (), among: int = 0) -> Explorer:
-    """Robots take up to half of the room, in their order. Their twins, a lesion at a time, take the rest."""
+    """Robots take up to half of the room, in their order. Twins take the rest: first those that cut no single part."""
     recorder, runs, twins = Recorder(), [], []
     for robot, group in zip(robots, groups or [""] * len(robots), strict=True):
         if recorder.size > MOST_BYTES / 2:
             break
         replays = [recorder.record("intact", robot.replay())]
         runs.append({"name": robot.name, "group": group, "replays": replays})
-        twins.append([(replays, robot, lesion) for lesion in robot._possible_lesions()])
-    waiting, added = [twin for turn in zip_longest(*twins) for twin in turn if twin], 0
+        twins += [(replays, robot, lesion) for lesion in robot._possible_lesions()]
+    waiting, added = sorted(twins, key=lambda twin: twin[2].number is not None), 0
     for replays, robot, lesion in waiting[: MOST_REPLAYS - len(runs)]:
         if recorder.size > MOST_BYTES:
             break

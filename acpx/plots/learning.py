@@ -74,4 +74,5 @@ def _draw(ax: Axes, curves: pd.DataFrame, label: str, look: dict[str, Any], band
     mean = best.mean()
     if banded:
         ax.fill_between(mean.index, best.min(), best.max(), color=look["color"], alpha=0.13, linewidth=0)
-    ax.plot(mean, label=label, linewidth=1.3, **look | {"marker": "o" if len(mean) == 1 else ""})
+    marker = "o" if len(mean) == 1 else ""
+    ax.plot(mean, label=label, linewidth=1.3, color=look["color"], linestyle=look["linestyle"], marker=marker)

@@ -107,14 +107,15 @@ def _bars(replay: "FallingReplay", number: int, figure: Figure) -> Callable[[int
     ax.set(xlim=(-0.6, len(places) - 0.4), ylim=(-most, 1.75 * most), xlabel="sensor", title="inputs")
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     ax.axhline(0, color="black", linewidth=0.6)
-    looks = {"by sight": {"facecolor": BLUE}, "hidden": {"facecolor": "white", "edgecolor": BLUE}}
+    looks: dict[str, Any] = {"by sight": {"facecolor": BLUE}, "hidden": {"facecolor": "white", "edgecolor": BLUE}}
     looks |= {"with feedback": {"facecolor": ORANGE}} if replay.feeds_back else {}
-    ax.legend([Patch(**look) for look in looks.values()], looks, loc="upper left", frameon=False, fontsize=7)  # type: ignore[arg-type]
+    keys = [Patch(label=label, **look) for label, look in looks.items()]
+    ax.legend(handles=keys, loc="upper left", frameon=False, fontsize=7)
 
     def draw(step: int) -> list:
         if step == replay.world.steps:
             return []
-        look: Any = looks["hidden" if replay.occluded[number, step] else "by sight"]
+        look = looks["hidden" if replay.occluded[number, step] else "by sight"]
         drawn = [*ax.bar(places - 0.2, replay.sighted_inputs[number, step], 0.36, **look)]
         if replay.fed_back[number, step].any():
             drawn += ax.bar(places + 0.2, replay.guesses[number, step].clip(-most, most), 0.36, color=ORANGE)
