@@ -159,7 +159,8 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 
 def in_words(where: dict[str, Any]) -> str:
-    return ", ".join(f"{key} = {as_text(value)}" for key, value in where.items())
+    """Settings that are off go without saying."""
+    return ", ".join(f"{key} = {as_text(value)}" for key, value in where.items() if "." not in key or value != "none")
 
 
 def briefly(table: pd.DataFrame) -> pd.DataFrame:

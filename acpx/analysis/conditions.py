@@ -11,7 +11,7 @@ from acpx.analysis.summary import CONDITION
 from acpx.settings.errors import InputError
 from acpx.settings.registry import KINDS
 from acpx.settings.runs import DEFAULT_VARIANT
-from acpx.settings.section import show
+from acpx.settings.section import plain, show
 from acpx.settings.spec import FROM
 from acpx.store.tables import usual_order
 
@@ -105,7 +105,7 @@ def _label(variant: str, values: dict[str, list]) -> str:
 
 def as_text(value: Any) -> str:
     """A cell as it was typed. A column of whole numbers turns to floats when one cell is empty."""
-    return "" if pd.isna(value) else f"{value:.10g}" if isinstance(value, float) else show(value)
+    return "" if pd.isna(value) else f"{value:.10g}" if isinstance(value, float) else show(plain(value))
 
 
 def as_words(table: pd.DataFrame) -> pd.DataFrame:

@@ -90,9 +90,11 @@ def _add_figures(report: Document, runs: pd.DataFrame, parts: list[Setup], recor
             report.figure(f"success by {setting}", "", f"Success against {escaped(setting)}.", plot, runs, setting)
     if together:
         _add_curves(report, Setup("", runs), records)
-    if len(parts) > MOST_SETUPS:
-        report.add(f"The runs form {len(parts):,} comparable sets. The first {MOST_SETUPS} follow.")
-    for label, own in parts[:MOST_SETUPS]:
+    shown = parts[: 1 if together and has_controls(runs) else MOST_SETUPS]  # A control has had its say above.
+    if len(shown) < len(parts):
+        first = f"The first {len(shown)} follow" if len(shown) > 1 else "The first follows"
+        report.add(f"The runs form {len(parts):,} comparable sets. {first}.")
+    for label, own in shown:
         with report.section(f"## {escaped(label) or 'Results'}"):
             task = records[own["run"].iloc[0]].run.spec.task.name
             if not model_named(task).add_to_report(report, label, own, records):
