@@ -66,8 +66,8 @@ class Replay(Arrays):
         return int((~self["ended"][trial]).sum()) if "ended" in self else self["occluded"].shape[1]
 
     def telling_trial(self) -> int:
-        """Of those with the best score, the one in which the robot sees the most."""
-        seen = np.abs(self["sensors"]).sum(axis=(1, 2))
+        """Of those with the best score, the one in which there is the most to see."""
+        seen = np.abs(self["readings"]).sum(axis=(1, 2))
         return int(np.lexsort([seen, np.nan_to_num(self["score"], nan=-np.inf)])[-1])
 
     def check_trial(self, trial: int) -> None:

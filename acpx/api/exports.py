@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def export_replay(robot: "Robot", folder: Path, trial: int | None, analyse: bool) -> Path:
-    """Without a `trial`, the one that is drawn is a success in which the robot sees the most."""
+    """Without a `trial`, the one that is drawn is a success in which there is the most to see."""
     opened = Folder(folder)
     own, replay, target = opened.own, robot.replay(), opened.path / "replays" / file_name(robot.name)
     trial = replay.telling_trial() if trial is None else trial

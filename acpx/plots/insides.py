@@ -73,8 +73,7 @@ def weights(arrays: Weights, ax: Canvas = None, *, replay: Replay | None = None)
         else:
             panel.set_xticks([])
     axes[0, 0].set_ylabel("to")
-    bar = axes[0, -1].inset_axes((1 + 0.4 / widths[-1], 0, 0.35 / widths[-1], 1))
-    axes[0, 0].figure.colorbar(image, label="weight, as a share of the ± above", cax=bar)
+    axes[0, 0].figure.colorbar(image, ax=axes[0, -1], label="share of the ± above", fraction=0.3 / widths[-1], pad=0.1)
     return drawn_on(axes)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from acpx.analysis.conditions import ordered, swept
+from acpx.analysis.conditions import ordered
 from acpx.plots.style import FEEDBACK_STYLES, SHADE, Canvas, drawn_on, label_edges, legend, literal, panels, series
 from acpx.plots.success import MOST_COLOURS, alike, feedback_label, grid, mark_empty
 
@@ -21,12 +21,12 @@ def learning_curves(histories: pd.DataFrame, summary: pd.DataFrame, ax: Canvas =
     curves = histories.merge(runs[["run", "search.population"]], on="run")
     curves = curves.assign(evaluations=curves["generation"] * curves["search.population"])
     groups, controllers, kinds = alike(runs), ordered(runs["controller"]), ordered(runs["feedback"])
-    lines = [
-        (number, controller, feedback, curves[curves["run"].isin(own["run"])])
-        for number, (_, group) in enumerate(groups)
-        for (controller, feedback), own in group.groupby(["controller", "feedback"], sort=False)
-    ]
-    if len(runs.drop_duplicates(_condition_columns(runs))) <= MOST_IN_ONE_PANEL:
+    distinct: dict[frozenset, tuple] = {}  # A condition that stands in several sets of runs is drawn once.
+    for number, (_, group) in enumerate(groups):
+        for (controller, feedback), own in group.groupby(["controller", "feedback"], sort=False):
+            line = number, controller, feedback, curves[curves["run"].isin(own["run"])]
+            distinct.setdefault(frozenset(own["run"]), line)
+    if len(lines := list(distinct.values())) <= MOST_IN_ONE_PANEL:
         axes = panels(ax, size=(4.6 if len(groups) + len(controllers) == 2 else 5.6, 3.1))
         banded = _in_one_panel(axes.item(), lines, [label for label, _ in groups], controllers, kinds)
     else:
@@ -50,17 +50,10 @@ def learning_curves(histories: pd.DataFrame, summary: pd.DataFrame, ax: Canvas =
     return drawn_on(axes)
 
 
-def _condition_columns(runs: pd.DataFrame) -> list[str]:
-    return ["controller", "feedback", "occlusion", *swept(runs)]
-
-
 def _in_one_panel(ax: Axes, lines: list, labels: list[str], controllers: list[str], kinds: list[str]) -> bool:
-    """Say whether it has bands. A condition that stands in several sets of runs is drawn once."""
-    distinct: dict[frozenset, tuple] = {}
-    for line in lines:
-        distinct.setdefault(frozenset(line[-1]["run"]), line)
-    by_feedback, banded = len(labels) == len(controllers) == 1, len(distinct) <= MOST_BANDS
-    for (number, controller, feedback, own), look in zip(distinct.values(), series(len(distinct)), strict=True):
+    """Say whether it has bands."""
+    by_feedback, banded = len(labels) == len(controllers) == 1, len(lines) <= MOST_BANDS
+    for (number, controller, feedback, own), look in zip(lines, series(len(lines)), strict=True):
         words = [controller if len(controllers) > 1 else "", labels[number]]
         words.append(feedback_label(feedback) if len(kinds) > 1 else "")
         look = FEEDBACK_STYLES[feedback] if by_feedback else look

@@ -27,6 +27,7 @@ ABOUT_CONTROLS = """\
 Each row says what should be so if feedback simulates the hidden senses, and puts it to a control. Differences are in
 success, with 95% intervals over repeats. A row holds if its whole interval passes the test, and does not hold if none
 of it does. Only 4a, 4b, 8b and 8c tell a simulation from any other memory."""
+ABOUT_FIGURES_P = " Here p is corrected for the contrasts of this figure alone."
 ABOUT_CURVES = "The best fitness in each generation, as a mean over repeats."
 
 Controls = Callable[[list[str]], pd.DataFrame]
@@ -87,7 +88,8 @@ def _add_figures(report: Document, runs: pd.DataFrame, parts: list[Setup], recor
         report.add("## What was swept")
         for setting in what_varies(runs):
             plot = comparison if setting == "variant" and len(conditions(runs)) <= MOST_ROWS else success_by
-            report.figure(f"success by {setting}", "", f"Success against {escaped(setting)}.", plot, runs, setting)
+            caption = f"Success against {escaped(setting)}." + (ABOUT_FIGURES_P if plot is comparison else "")
+            report.figure(f"success by {setting}", "", caption, plot, runs, setting)
     if together:
         _add_curves(report, Setup("", runs), records)
     shown = parts[: 1 if together and has_controls(runs) else MOST_SETUPS]  # A control has had its say above.

@@ -83,7 +83,7 @@ def ramp(count: int) -> list:
 
 def series(count: int) -> list[dict[str, Any]]:
     """A colour, a line style and a marker for each of several curves."""
-    distinct = [BLUE, ORANGE, GREEN, RED, "black", PINK, SKY]
+    distinct = [BLUE, ORANGE, GREEN, RED, "black", PINK, SKY, GREY, YELLOW]
     looks = zip(distinct[:count] if count <= len(distinct) else ramp(count), cycle(LINES), cycle("os^Dv"))
     return [{"color": colour, "linestyle": line, "marker": marker} for colour, line, marker in looks]
 

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from acpx.models.falling_objects.replay import FallingReplay
 
 CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+RING_SHARE = 0.62
+"""Of a trial's width, where the values fed back stand beside it."""
 
 
 def trial(replay: "FallingReplay", number: int, ax: Canvas) -> Any:
     """With time running down, as in the paper's Figure 1. Beside the occluded steps are the values fed back."""
     simulates = replay.feeds_back and replay.occluded[number].any()
-    panel, steps = panels(ax, size=(5.6 if simulates else 3.8, 3.6)).item(), replay.world.steps
+    panel, steps = panels(ax, size=(6.2 if simulates else 3.8, 3.6)).item(), replay.world.steps
     shade_occlusion(panel, replay.occluded[number], along="y")
     _draw_moments(panel, replay, number, np.arange(steps + 1), np.arange(1, steps + 2), np.arange(1, steps + 2))
     _draw_zone(panel, replay, number, steps, steps + 1, steps + 1)
@@ -40,15 +42,21 @@ def _draw_guesses(ax: Axes, replay: "FallingReplay", number: int) -> None:
     """Both as the controller would receive them, on one scale. Larger values than sight can give are cut off."""
     steps, sensors = replay.sensors.shape[1:]
     most, hidden = np.abs(replay.sighted_inputs).max() or 1, replay.occluded[number, :, None]
+    ring, title = replay.world.width, ax.get_title()
+    ax.set_xticks([tick for tick in ax.get_xticks() if 0 <= tick < ring])
+    ax.set(xlim=(-0.5, ring / RING_SHARE - 0.5), title="")
+    ax.set_title(title, loc="left", size=11)
+    ax.spines["bottom"].set_bounds(-0.5, ring - 0.5)
+    ax.xaxis.label.set_x(RING_SHARE / 2)
     for place, (title, values) in enumerate({"hidden": replay.sighted_inputs, "fed back": replay.guesses}.items()):
-        side = ax.inset_axes((1.04 + 0.3 * place, 0, 0.26, 1))
+        side = ax.inset_axes((RING_SHARE + 0.03 + 0.19 * place, 0, 0.16, 1))
         extent = (-0.5, sensors - 0.5, steps + 0.5, 0.5)
         shown = np.where(hidden, values[number], np.nan)
         image = side.imshow(shown, cmap="RdBu_r", vmin=-most, vmax=most, extent=extent, aspect="auto")
         side.set(ylim=ax.get_ylim(), yticks=[], xlabel="sensor")
         side.set_title(title, size=10)
         side.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    ax.figure.colorbar(image, cax=ax.inset_axes((1.64, 0, 0.03, 1)), label="input to the controller", extend="both")
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.025, 0, 0.025, 1)), label="input to the controller", extend="both")
 
 
 def _draw_moments(
@@ -76,7 +84,14 @@ def _draw_zone(ax: Axes, replay: "FallingReplay", number: int, moment: int, high
     """The catch zone at the height `low`, and the object's centre, which must end in it, at `high`."""
     ring, (middles, width) = replay.world.width, replay.catch_zone(number)
     boxes = [CORNERS * (width, 1.1) + (middles[moment] + turn * ring, low) for turn in (-1, 0, 1)]
-    zone = PolyCollection(boxes, facecolor=(GREEN, 0.18), edgecolor=GREEN, label="catch zone", zorder=1.5)
+    inside = [box.clip((-0.5, -np.inf), (ring - 0.5, np.inf)) for box in boxes]
+    zone = PolyCollection(
+        [box for box in inside if np.ptp(box[:, 0])],
+        facecolor=(GREEN, 0.18),
+        edgecolor=GREEN,
+        label="catch zone",
+        zorder=1.5,
+    )
     centre = (replay.object_position[number, moment] + replay.size[number] / 2) % ring - 0.5
     mark = ax.plot(centre, high, "x", color=RED, markersize=6, markeredgewidth=1.6, label="object's centre", zorder=4)
     return [ax.add_collection(zone, autolim=False), *mark]
