@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from acpx.analysis import simulation
 from acpx.analysis.arrays import Arrays
+from acpx.analysis.descent import Member
 from acpx.analysis.lesions import Cuts, with_cuts
 from acpx.analysis.replay import Replay
 from acpx.analysis.watching import replay_of, substituted_success
@@ -85,6 +86,7 @@ class Robot(Lesions, Dynamics):
         robot = cls.__new__(cls)
         robot._place(record.run, record.run.name, assembler)
         robot.weights, robot._genome, robot._probes = Arrays(record.weights), record.genome, record.facts.get("probes")
+        robot._member = Member(record)
         if record.facts.get("confirmed", True):
             vars(robot)["success"] = record.success
         return robot

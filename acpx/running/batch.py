@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from acpx.core.task import options
+from acpx.running.ancestry import extended
 from acpx.running.checkpoint import ActiveRun
 from acpx.running.program import Chunk
 from acpx.running.progress import Progress
@@ -55,6 +56,7 @@ def advance(batch: Sequence[ActiveRun], searches: Any, store: Store, progress: P
         if batch[0].program.batched:
             saves.append(saver.submit(_prepare_to_save, batch[0]))
         while any(each.left for each in batch):
+            _keep_ancestors(batch, searches)
             chunk, started = chunk_of(batch, length), time.monotonic()
             searches, metrics = batch[0].program.advance(chunk, searches)
             now, stopping = time.monotonic(), stop.is_set()
@@ -77,6 +79,15 @@ def advance(batch: Sequence[ActiveRun], searches: Any, store: Store, progress: P
                 return
     for each_save in saves:
         each_save.result()
+
+
+def _keep_ancestors(batch: Sequence[ActiveRun], searches: Any) -> None:
+    """Of the runs that have come to a generation which is to be kept."""
+    every = batch[0].program.search.lineage
+    if due := [index for index, each in enumerate(batch) if every and each.left and each.done % every == 0]:
+        populations, descents = batch[0].program.populations(searches), jax.device_get(searches.descent)
+        for index, each in ((index, batch[index]) for index in due):
+            each.ancestry = extended(each.ancestry, each.done, populations[index], one_of(descents, index))
 
 
 def _prepare_to_save(active: ActiveRun) -> None:

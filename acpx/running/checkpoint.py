@@ -11,6 +11,7 @@ from acpx.core.controller import Shapes, pack
 from acpx.core.keys import CHOOSING, key_words, without_keys
 from acpx.core.rollout import Occlusion
 from acpx.core.task import options
+from acpx.running.ancestry import Kept, as_arrays, from_arrays, pruned
 from acpx.running.program import Chunk, Program
 from acpx.scoring.reference import success_of, weights_of
 from acpx.search.generation import Metrics, Search
@@ -47,12 +48,16 @@ class ActiveRun:
     history: list[Metrics] = field(default_factory=list)
     done: int = 0
     devices: list[str] = field(default_factory=list)
+    ancestry: list[Kept] = field(default_factory=list)
 
     @property
     def left(self) -> int:
         return max(self.run.length - self.done, 0)
 
     def chunk(self, length: int) -> Chunk:
+        """It ends at the next generation that is to be kept, if not before."""
+        if every := self.program.search.lineage:
+            length = min(length, every - self.done % every)
         return Chunk(key_words(self.run.identity), self.occlusion, self.rates, np.minimum(length, self.left))
 
     def resumed(self, record: Record | None) -> "ActiveRun":
@@ -70,7 +75,9 @@ class ActiveRun:
         search = jax.tree.unflatten(jax.tree.structure(layout), found.values())
         history = [Metrics(record.arrays["history_best"], record.arrays["history_mean"])]
         run = replace(self.run, variant=record.run.variant)
-        return replace(self, run=run, search=search, history=history, done=record.done, devices=record.facts["devices"])
+        kept = from_arrays(arrays, every, record.done) if (every := self.program.search.lineage) else []
+        devices = record.facts["devices"]
+        return replace(self, run=run, search=search, history=history, done=record.done, devices=devices, ancestry=kept)
 
     def _named_afresh(self, record: Record, layout: Search) -> Mapping[str, np.ndarray]:
         """Format 1 numbered the arrays: the generation, the optimiser's, two for restarts, and two for the champion."""
@@ -116,6 +123,7 @@ class ActiveRun:
             "devices": list(dict.fromkeys([*self.devices, device])),
         }
         arrays = {**weights, "history_best": history.best, "history_mean": history.mean, **named_leaves(search)}
+        arrays |= as_arrays(pruned(self.ancestry, search.descent)) if search.descent else {}
         return Record(ROBOTS.name, self.run, self.done, facts, arrays)
 
     def confirmed(self, record: Record) -> Record:

@@ -27,6 +27,7 @@ from acpx.scoring.gpu import TILE_BYTES
 from acpx.scoring.reference import success_of
 from acpx.settings.errors import InputError, ProtocolError
 from acpx.settings.runs import Request, Run
+from acpx.settings.section import show
 from acpx.settings.spec import FROM, Spec
 from acpx.store.evidence import differ_materially, differing_parts
 from acpx.store.folder import Store, edited
@@ -79,6 +80,8 @@ class Evolution:
     def _check(self, program: Program, run: Run) -> None:
         agent = program.agent
         check_weight_names(agent.shapes)
+        if program.search.lineage and not hasattr(program.optimiser, "parents"):
+            raise InputError(f"search.lineage: {run.spec.algorithm.name} does not say which genome is whose parent")
         with blaming(run.spec.algorithm), calling("starting it"):
             needed = program.bytes_per_run
         sizes = program.search.population, agent.encoding.genes, program.trials
@@ -110,7 +113,14 @@ class Evolution:
         """A run of format 1 has no probes. It goes on if its champion still gets its score."""
         records = {record.run.name: record for record in stored}
         for active in itertools.chain(*self.batches.values()):
-            if not active.probes or (record := records.get(active.run.name)) is None:
+            if (record := records.get(active.run.name)) is None:
+                continue
+            if (had := record.run.spec.search.lineage) != active.program.search.lineage:
+                raise InputError(
+                    f"{record.path} was evolved with search.lineage = {show(had)}, which cannot change on the way. "
+                    "Keep to that, or give another folder with --out."
+                )
+            if not active.probes:
                 continue
             if "probes" in record.facts:
                 changed = differing_parts(record.facts, {"probes": active.probes})

@@ -79,9 +79,8 @@ class Program:
     def searcher(self, rates: dict | None = None) -> Searcher:
         optimiser: Any = self.optimiser
         own = partial(fitness, self.agent.task) if has_own_fitness(self.agent.task) else None
-        return Searcher(
-            optimiser.model_copy(update=rates) if rates else optimiser, self.space, self.search.restart_after, own
-        )
+        optimiser = optimiser.model_copy(update=rates) if rates else optimiser
+        return Searcher(optimiser, self.space, self.search.restart_after, own, self.search.lineage)
 
     @cached_property
     def layout(self) -> Search:
@@ -111,6 +110,11 @@ class Program:
         if planted is not None:
             genomes = self.space.clip(genomes.at[: len(planted)].set(planted[: len(genomes)]))
         return self.searcher(rates).init(key, genomes)
+
+    def populations(self, searches: Search) -> Float[np.ndarray, "runs genomes genes"]:
+        """The genomes that are to be scored next."""
+        ask = jax.vmap(lambda search: self.searcher().ask(self.with_keys(search)))
+        return np.asarray(once((self, "populations"), lambda: jit_for(self.devices[0], ask))(searches))
 
     def with_keys(self, search: Search) -> Search:
         """The inverse of `without_keys`."""

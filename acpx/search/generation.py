@@ -14,6 +14,20 @@ from acpx.search.protocol import Optimiser, Scores, mean_score, newest_best, tol
 from acpx.search.space import GeneSpace, Genomes
 
 Scalar = Float[Array, ""]
+NO_ANCESTOR = -1
+"""For a genome that descends from a restart since the last generation that was kept."""
+
+
+class Origin(NamedTuple):
+    generation: Int[Array, ""]
+    ancestor: Int[Array, ""]  # Its place in the last generation that was kept up to then.
+
+
+class Descent(NamedTuple):
+    """Who descends from whom. The ancestors' genomes are kept on the host."""
+
+    ancestors: Int[Array, " genomes"]  # Each one's place in the last generation that was kept.
+    champion: Origin
 
 
 class Search(NamedTuple):
@@ -27,6 +41,7 @@ class Search(NamedTuple):
     stale: Int[Array, ""]  # Generations since that rose.
     restarts: Int[Array, ""]  # For staleness.
     breakdowns: Int[Array, ""]  # Restarts because the genomes were no longer finite.
+    descent: Descent | None = None  # Only if a lineage is kept.
 
 
 class Metrics(NamedTuple):
@@ -39,6 +54,7 @@ class Metrics(NamedTuple):
 class Best(NamedTuple):
     genome: Genome
     fitness: Scalar
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,7 @@ class Searcher:
     space: GeneSpace
     restart_after: int | None = None
     fitness: Callable[[Float[Array, " trials"]], Scalar] | None = None  # By default, the mean score.
+    lineage: int | None = None  # Generations between two that are kept.
 
     def init(self, key: PRNGKeyArray, genomes: Genomes) -> Search:
         state, nothing, zero = (
@@ -56,7 +73,9 @@ class Searcher:
             jnp.float32(-jnp.inf),
             jnp.int32(0),
         )
-        return Search(zero, state, genomes[0], nothing, nothing, zero, zero, zero)
+        nobody = jnp.full(len(genomes), NO_ANCESTOR, jnp.int32)
+        descent = Descent(nobody, Origin(zero, nobody[0])) if self.lineage else None
+        return Search(zero, state, genomes[0], nothing, nothing, zero, zero, zero, descent)
 
     def ask(self, search: Search) -> Genomes:
         return self.space.clip(self.optimiser.ask(search.optimiser))
@@ -69,6 +88,12 @@ class Searcher:
         metrics = Metrics(jnp.where(scored[place], best.fitness, jnp.nan), fitness.mean(where=scored))
         state = told(self.optimiser.tell, space=self.space, fitness=fitness)(key, search.optimiser, scores)
         after = search._replace(generation=search.generation + 1, optimiser=state)
+        if search.descent and self.lineage:
+            kept = search.generation % self.lineage == 0
+            ancestors = jnp.where(kept, jnp.arange(len(scores), dtype=jnp.int32), search.descent.ancestors)
+            parents_of = told(self.optimiser.parents, space=self.space, fitness=fitness)  # type: ignore[attr-defined]
+            descent = search.descent._replace(ancestors=ancestors[parents_of(key, search.optimiser, scores)])
+            after, best = after._replace(descent=descent), best._replace(origin=Origin(search.generation, ancestors[place]))
         return self._restarted(key, after, best.fitness), best, metrics
 
     def _ranked(self, scores: Scores) -> tuple[Float[Array, " genomes"], Scores]:
@@ -91,7 +116,10 @@ class Searcher:
         broken: Bool[Array, ""] = ~jnp.isfinite(genomes).all() if can_break_down else jnp.bool_(False)
         stalled = ~broken & (stale >= self.restart_after) if self.restart_after else jnp.bool_(False)
         afresh = broken | stalled
+        if descent := search.descent:
+            descent = descent._replace(ancestors=jnp.where(afresh, NO_ANCESTOR, descent.ancestors))
         return search._replace(
+            descent=descent,
             optimiser=jax.lax.cond(
                 afresh, lambda: self.init(key, self.space.init(key, len(genomes))).optimiser, lambda: search.optimiser
             ),
@@ -105,7 +133,11 @@ class Searcher:
 def crowned(search: Search, challenger: Best) -> Search:
     """The champion is the best genome ever tried, and the newer among equals."""
     wins = jnp.isfinite(challenger.fitness) & (challenger.fitness >= search.champion_fitness)
+    if descent := search.descent:
+        origin = jax.tree.map(lambda new, old: jnp.where(wins, new, old), challenger.origin, descent.champion)
+        descent = descent._replace(champion=origin)
     return search._replace(
+        descent=descent,
         champion=jnp.where(wins, challenger.genome, search.champion),
         champion_fitness=jnp.where(wins, challenger.fitness, search.champion_fitness),
     )

@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import PRNGKeyArray, PyTree
+from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from acpx.core.traced_parts import key_shape, vector
 from acpx.core.tracing import TracedPart, require_same_form, require_shape
@@ -24,6 +24,15 @@ class TracedOptimiser(TracedPart):
             return told(optimiser.tell, space=space, fitness=fitness)(key, state, scores)
 
         self._tell = self._trace("tell(key, state, scores)", tell, key_shape(), state, scores, vector(population))
+        if hasattr(optimiser, "parents"):
+
+            def parents(key: PRNGKeyArray, state: PyTree, scores: Scores, fitness: Fitness) -> Array:
+                found = told(optimiser.parents, space=space, fitness=fitness)(key, state, scores)
+                return jnp.asarray(found, jnp.int32)
+
+            traced = self._trace("parents(key, state, scores)", parents, key_shape(), state, scores, vector(population))
+            require_shape("parents(key, state, scores)", traced.result, (population,))
+            self.parents = lambda key, state, scores, fitness: traced(key, state, scores, fitness)
         require_shape("ask(state)", self.ask.result, genomes.shape)
         require_same_form("tell(key, state, scores)", self._tell.result, state)
 

@@ -9,6 +9,9 @@ from pathlib import Path
 from acpx.settings.config import flatten
 from acpx.settings.section import Settings
 
+ONLY_RECORDING = ("search.lineage",)
+"""Settings that decide what is kept of a run, and leave its search as it is."""
+
 
 @cache
 def baseline() -> Settings:
@@ -22,5 +25,5 @@ def identity_of(settings: Settings, repeat: int = 0, own_defaults: Settings | No
     section, must be none by default, and so changes no old run.
     """
     usual = {**baseline(), **(own_defaults or {})}
-    changed = {key: value for key, value in settings.items() if value != usual.get(key)}
+    changed = {key: value for key, value in settings.items() if value != usual.get(key) and key not in ONLY_RECORDING}
     return hashlib.sha256(json.dumps([changed, repeat], sort_keys=True).encode()).hexdigest()

@@ -24,7 +24,7 @@ PARTS: dict[str, dict[str, Entry]] = {
             "models.falling_objects.task:FallingObjects",
             "models.falling_objects.model:FallingModel",
         ),
-        "ray_vision": Entry("models.ray_vision.settings:RayWorld", "models.ray_vision.task:RayVision"),
+        "ray_vision": Entry("models.ray_vision.settings:RayWorld", "models.ray_vision.task:RayVision", "models.ray_vision.model:RayModel",),
     },
     CONTROLLER: {
         "p": Entry("models.networks.settings:PerceptronSettings", "models.networks.layered:Perceptron"),
@@ -52,6 +52,9 @@ LIBRARIES: dict[str, dict[str, str]] = {
 PLOTS = {
     "models.falling_objects.figures": ("success_by_occlusion", "transitions"),
     "models.networks.figures": ("network",),
+    "models.networks.wiring": ("wiring",),
+    "models.ray_vision.figures": ("trajectories",),
+    "plots.dynamics": ("generalisation", "neurons", "phase_portrait"),
     "models.pigeon.figures": ("button_probabilities", "entropy", "final_red_by", "skinner_box", "states_and_actions"),
 }
 """What models add to `acpx.plots`."""

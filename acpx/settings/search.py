@@ -14,12 +14,14 @@ LARGEST_PAIRWISE_POPULATION = 20_000
 class SearchSettings(Section):
     """What holds for every optimiser. It starts from `population` genomes, uniform within `init_range` of 0.
 
-    It starts so again after `restart_after` generations in which its best fitness has not risen.
+    It starts so again after `restart_after` generations in which its best fitness has not risen. With `lineage`, it
+    keeps its genomes' ancestors from every so many generations.
     """
 
     population: Whole = Field(default=100, ge=2, le=1_000_000)
     init_range: Real = Field(default=3.0, ge=0, le=1e6)
     restart_after: Annotated[Annotated[Whole, Field(ge=1, le=10_000_000)] | None, NONE_ALLOWED] = None
+    lineage: Annotated[Annotated[Whole, Field(ge=1, le=10_000_000)] | None, NONE_ALLOWED] = None
     weight_limit: Annotated[Annotated[Real, Field(gt=0, le=1e30)] | None, NONE_ALLOWED] = None
 
 

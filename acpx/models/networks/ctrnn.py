@@ -8,7 +8,15 @@ from jaxtyping import Array, Float, Int
 from acpx.core.controller import Encoding, Genome, Shapes, Weights
 from acpx.core.layers import dense
 from acpx.models.networks.settings import CTRNNSettings
+from acpx.models.networks.units import clamp_synapses, unit_names
 from acpx.settings.errors import InputError
+
+SYNAPSES = {
+    "sh": ("hidden_weights", "hidden_current"),
+    "hh": ("recurrent_weights", "hidden_current"),
+    "hm": ("output_weights", "output_current"),
+}
+"""The currents are no genes. Only a clamp adds them."""
 
 States = Float[Array, " neurons"]
 Mirror = Int[np.ndarray, " neurons"]
@@ -36,7 +44,7 @@ class CTRNN(CTRNNSettings):
             *([weights["sensor_weights"] * inputs] if self.sensory_neurons else []),
             dense(weights["hidden_weights"], senses, weights.get("hidden_current"))
             + dense(weights["recurrent_weights"], hidden),
-            dense(weights["output_weights"], hidden, weights.get("output_current")),  # Only a clamp adds currents.
+            dense(weights["output_weights"], hidden, weights.get("output_current")),
         ]
         states += self.step_size / weights["time_constants"] * (jnp.concatenate(drive) - states)
         pairs = self._layers(weights, _outputs(weights, states))[2].reshape(-1, 2)
@@ -45,6 +53,17 @@ class CTRNN(CTRNNSettings):
     def hidden_state(self, weights: Weights, states: States, inputs: Float[Array, " inputs"]) -> States:
         """Every neuron's output after the step."""
         return _outputs(weights, self.step(weights, states, inputs)[0])
+
+    def neuron_names(self, weights: Weights) -> list[str]:
+        return unit_names(s=len(weights.get("sensor_weights", ())), h=self.hidden, m=len(weights["output_weights"]))
+
+    def clamped(self, weights: Weights, source: str, target: str | None, value: float) -> Weights:
+        return clamp_synapses(SYNAPSES, weights, source, target, value)
+
+    def without_unit(self, weights: Weights, unit: int) -> dict[str, np.ndarray]:
+        """The weights with all that leaves an interneuron cut."""
+        cut = np.arange(self.hidden) == unit
+        return {name: np.where(cut, 0, weights[name]) for name in ("recurrent_weights", "output_weights")}
 
     def _layers(self, weights: Weights, values: States) -> list[Array]:
         first = len(weights["sensor_weights"]) if self.sensory_neurons else 0
@@ -76,7 +95,7 @@ class CTRNN(CTRNNSettings):
         senses, hidden, motors = np.arange(inputs), np.arange(self.hidden), np.arange(2 * outputs)
         if self.symmetric:
             if outputs not in (1, 1 + inputs):
-                raise InputError("agent.symmetric is for tasks with one motor, which moves left or right")
+                raise InputError("agent.symmetric needs one motor, for left and right, and any feedback on the senses' path")
             senses, hidden, motors = senses[::-1], hidden[::-1], np.r_[1, 0, motors[2:].reshape(-1, 2)[::-1].ravel()]
         first = inputs if self.sensory_neurons else 0
         neurons = np.r_[senses[:first], first + hidden, first + self.hidden + motors]

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float, PyTree
 from acpx.core.controller import Shapes, Weights
 from acpx.core.layers import dense
 from acpx.models.networks.settings import HiddenLayerSettings, PerceptronSettings
+from acpx.models.networks.units import clamp_synapses
 
 ACTIVATIONS = {"tanh": jnp.tanh, "sigmoid": jax.nn.sigmoid}
 
@@ -24,6 +25,9 @@ class Perceptron(PerceptronSettings):
     def step(self, weights: Weights, memory: PyTree, inputs: Array) -> tuple[PyTree, Array]:
         return memory, _outputs(weights, inputs)
 
+    def clamped(self, weights: Weights, source: str, target: str | None, value: float) -> Weights:
+        return clamp_synapses({"sm": ("output_weights", "output_bias")}, weights, source, target, value)
+
 
 class MLP(HiddenLayerSettings):
     """h = tanh(hidden_bias + hidden_weights @ x);  o = output_bias + output_weights @ h"""
@@ -39,6 +43,11 @@ class MLP(HiddenLayerSettings):
         """The weights with all that leaves a hidden unit cut."""
         outgoing = {name: weights[name] for name in ("output_weights", "recurrent_weights") if name in weights}
         return {name: np.where(np.arange(self.hidden) == unit, 0, array) for name, array in outgoing.items()}
+
+    def clamped(self, weights: Weights, source: str, target: str | None, value: float) -> Weights:
+        synapses = {"sh": ("hidden_weights", "hidden_bias"), "hm": ("output_weights", "output_bias")}
+        synapses |= {"hh": ("recurrent_weights", "hidden_bias")} if "recurrent_weights" in weights else {}
+        return clamp_synapses(synapses, weights, source, target, value)
 
     def hidden_state(self, weights: Weights, memory: PyTree, inputs: Array) -> Float[Array, " hidden"]:
         return dense(weights["hidden_weights"], inputs, weights.get("hidden_bias"), ACTIVATIONS[self.activation])

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from acpx.core.controller import Encoding, Genome, Shapes, Weights
 from acpx.core.random import bernoulli, random_words
 from acpx.models.networks.settings import MarkovSettings
+from acpx.models.networks.units import place_of, unit_names
 from acpx.settings.errors import InputError
 
 ARMS = 4
@@ -20,7 +22,8 @@ SLOT = (1, 1, 1, ARMS, ARMS, 2**ARMS)
 """Bytes: whether there is a gate; how many nodes it reads, and writes; which those are; and its truth table's rows."""
 FULL = 128
 """A slot holds a gate if its first byte is at least this."""
-MOST_READ, MOST_WRITTEN = 12, 31
+MOST_READ, MOST_WRITTEN, MOST_EXPORTED = 12, 31, 20
+"""Nodes."""
 POINTS, DELETIONS, DUPLICATIONS, INSERTION = range(4)
 """The streams of a mutation's key."""
 
@@ -66,6 +69,35 @@ class MarkovBrain(MarkovSettings):
         nodes = weights["table"][_number(jnp.concatenate([inputs > 0.5, hidden]))]
         motors = nodes[self.hidden :].astype(float).reshape(-1, 2)
         return nodes[: self.hidden], motors[:, 0] - motors[:, 1]
+
+    def network(self, weights: Weights) -> tuple[np.ndarray, pd.DataFrame]:
+        """The next value of each node in each state of them all, as PyPhi wants it; and which node affects which."""
+        table = np.asarray(weights["table"], int)
+        read, written = self._names(weights)
+        names, rows = [*read, *written[self.hidden :]], np.arange(len(table))
+        if len(names) > MOST_EXPORTED:
+            raise InputError(f"this brain has {len(names)} nodes, and the limit for their table is {MOST_EXPORTED}")
+        table = np.pad(table, ((0, 0), (len(read) - self.hidden, 0)))  # Nothing writes a sensor.
+        affects = pd.DataFrame(0, names, names)
+        affects.loc[read] = [(table != table[rows ^ 1 << node]).any(axis=0).astype(int) for node in range(len(read))]
+        return np.resize(table, (2 ** len(names), len(names))), affects
+
+    def clamped(self, weights: Weights, source: str, target: str | None, value: float) -> Weights:
+        table, (read, written) = weights["table"], self._names(weights)
+        if value not in (0, 1):
+            raise InputError(f"a Markov brain's nodes can be clamped to 0 or 1, and not to {value:g}")
+        bit, rows = 1 << place_of(source, read, "feeds others"), np.arange(len(table), dtype=np.int32)
+        hears = np.arange(len(written)) == place_of(target, written, "is fed") if target else np.True_
+        return {"table": jnp.where(np.atleast_2d(hears), table[rows | bit if value else rows & ~bit], table)}
+
+    def without_unit(self, weights: Weights, unit: int) -> dict[str, np.ndarray]:
+        return {"table": np.asarray(self.clamped(weights, f"h{unit}", None, 0)["table"])}
+
+    def _names(self, weights: Weights) -> tuple[list[str], list[str]]:
+        """Of the nodes that are read, and of those that are written."""
+        rows, columns = weights["table"].shape
+        inputs = rows.bit_length() - 1 - self.hidden
+        return unit_names(s=inputs, h=self.hidden), unit_names(h=self.hidden, m=columns - self.hidden)
 
     def encoding(self, inputs: int, outputs: int) -> Encoding:
         """A gene is a byte, and a slot is a column of the genome. A brain begins with no gates."""
