@@ -91,13 +91,13 @@ def _decoder(agent: Agent) -> Any:
 
 @lru_cache(32)
 def _fitness(agent: Agent) -> Any:
-    task, averaged = agent.task, not has_own_fitness(agent.task)
-    played = over_occlusions(partial(reference_scores, agent), agent.occlusion_spread)
+    task, scores = agent.task, over_occlusions(partial(reference_scores, agent), agent.occlusion_spread)
+    averaged = not has_own_fitness(task)
 
     def mean(weights: Weights, occlusion: Occlusion, words: Array, purpose: Array, count: Array) -> Float[Array, ""]:
         def on(key: PRNGKeyArray) -> Float[Array, ""]:
-            scores = played(typed(agent, weights), start_states(task, key), occlusion)
-            return scores.sum() if averaged else fitness(task, scores)
+            found = scores(typed(agent, weights), start_states(task, key), occlusion)
+            return found.sum() if averaged else fitness(task, found)
 
         key = jax.random.fold_in(as_key(words), purpose)
         if options(task).random:
