@@ -56,7 +56,8 @@ def compile_for_h100(batch: list[ActiveRun], in_kernel: bool = True) -> dict[str
     )
     stack = jax.eval_shape(jax.vmap(without_keys, None, axis_size=len(batch)), program.layout)
     shapes = jax.tree.map(
-        lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=program.placement), (chunk_of(batch, 1), stack)
+        lambda a: jax.ShapeDtypeStruct(a.shape, jax.dtypes.canonicalize_dtype(a.dtype), sharding=program.placement),
+        (chunk_of(batch, 1), stack),
     )
     os.environ["MOSAIC_GPU_DUMP_PTXAS"] = "1"
     with _output() as printed:

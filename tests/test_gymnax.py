@@ -40,7 +40,7 @@ def test_a_trial_is_an_episode_and_its_score_the_summed_reward(name, changes, ac
             observation, state, reward, *ends, _ = env.step(
                 jax.random.key(0), state, act(motors), params.replace(**changes)
             )
-            total, taken, over = total + reward, taken + 1, any(ends)
+            total, taken, over = total + float(reward), taken + 1, any(ends)
         assert (replay.score[trial], replay.steps_taken(trial)) == (pytest.approx(total, rel=1e-4), taken)
 
 
