@@ -25,6 +25,8 @@ TILE, TILE_OF_PRODUCTS = 320, 1600
 """Genomes x trials at a time. A tile in one kernel costs nothing to start, so it can fit the fastest cache."""
 REGISTER = 8
 """Numbers in a vector register."""
+SHORT_TRIAL = 16
+"""Steps. In a longer one, a run without occlusion has a program of its own, a third of the size."""
 LARGEST_SPECIALISED = 1500
 """Operations in a step. A larger step is compiled once, and not for sighted and blind steps apart."""
 
@@ -34,12 +36,15 @@ class CPUScorer:
     """Occlusion is data, so a sweep over it compiles little."""
 
     agent: Agent
-    ends_blind: bool  # Whether the occlusion, of whatever length, ends the trial.
+    splits: bool  # Whether sighted and blind steps are compiled apart. The occlusion must then end the trial.
     looks_up: bool
 
     @classmethod
     def of(cls, agent: Agent, occluded: range) -> Self:
-        return cls(agent, occluded.stop == agent.task.steps, can_look_up(agent, occluded))
+        steps = agent.task.steps
+        return cls(
+            agent, occluded.stop == steps and (bool(occluded) or steps <= SHORT_TRIAL), can_look_up(agent, occluded)
+        )
 
     @cached_property
     def _look_up(self) -> LookUp:
@@ -90,7 +95,7 @@ class CPUScorer:
     def _stretches(self, occlusion: Occlusion) -> list[Stretch]:
         """Blind steps sense nothing, and the last step predicts nothing. The first has no memory to multiply."""
         steps, sighted = self.agent.task.steps, occlusion.start
-        if not self.ends_blind or steps < 3 or len(self.graph.operations) > LARGEST_SPECIALISED:
+        if not self.splits or steps < 3 or len(self.graph.operations) > LARGEST_SPECIALISED:
             return [Stretch(0, steps)]
         if self.looks_up:
             return [Stretch(0, sighted, False), Stretch(sighted, steps, True)]
