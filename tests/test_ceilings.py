@@ -121,6 +121,7 @@ def test_the_quick_ceilings_add_up_in_the_cache_and_are_kept_apart_by_world(tmp_
     assert ceilings(other, quick_at=[7])["any_robot"].item() == 40  # It cannot avoid anything.
     table = ceilings(paper, memoryless=True, quick_at=range(10))
     assert table["normalised"].tolist() == list(NORMALISED)
-    assert "memoryless" not in table
+    assert table["memoryless"].tolist() == MEMORYLESS
+    assert "memoryless" not in ceilings(run_of({"task.speed": 1}).spec, memoryless=True, quick_at=[7])
     monkeypatch.delattr(BestPlay, "score")
     assert ceilings(paper)["any_robot"].tolist() == list(ANY_ROBOT)

@@ -6,7 +6,7 @@ import shutil
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
-from builders import ROOT, evolve, nine_conditions, start
+from builders import MEMORYLESS, ROOT, evolve, nine_conditions, start
 from PIL import Image
 
 import acpx
@@ -28,7 +28,9 @@ def test_the_script_evolves_and_says_what_it_used_found_and_wrote(tmp_path):
     assert re.search(r"mean success +sd", out)
     assert "report.md" in out
     assert figures_in(tmp_path / "results" / "default") == ["success", "learning-curves"]
-    assert "acpx ceilings --memoryless" in (tmp_path / "results" / "default" / "report.md").read_text("utf-8")
+    report = (tmp_path / "results" / "default" / "report.md").read_text("utf-8")
+    assert f"| 4 | 80 | 80 | 80 | {MEMORYLESS[4]} |" in report
+    assert "van Dartel" not in report  # One condition takes up none of their questions.
 
 
 def test_a_dry_run_lists_the_runs_and_writes_nothing(command, tmp_path):
@@ -39,7 +41,10 @@ def test_a_dry_run_lists_the_runs_and_writes_nothing(command, tmp_path):
 
 def test_a_study_is_reported_replayed_and_evaluated(command, tmp_path):
     nine_conditions().save(tmp_path)
-    assert "| 8b | mlp gains from feedback |" in (tmp_path / "report.md").read_text("utf-8")
+    report = (tmp_path / "report.md").read_text("utf-8")
+    assert "| 8b | mlp gains from feedback |" in report
+    assert re.search(r"## .*", report)[0] == "## What made a difference"
+    assert "varies **controller** (p, mlp, rnn); **feedback** (none, during_occlusion, always); **occlusion**" in report
     assert command("replay", tmp_path, "--run", "rnn-always-ot4", "--trial", 3, "--analyse").exit_code == 0
     (replay,) = (tmp_path / "replays").iterdir()
     assert len(pd.read_csv(replay / "steps.csv")) == 720
@@ -86,6 +91,8 @@ def test_a_failed_report_never_fails_a_study(tmp_path, monkeypatch, caplog):
 def test_the_pigeon_command_draws_the_papers_figures_and_tests_its_claims(command, tmp_path):
     assert "cpacm" in command("pigeon", "--pigeons", 20, "--steps", 60, "--out", tmp_path).stdout
     assert len(figures_in(tmp_path)) == 7
+    compared = command("compare", tmp_path, "--by", "model", "--baseline", "ocrm").stdout
+    assert re.findall(r"(\w+) +ocrm +20 v 20", compared) == ["cpacm", "constant"]
     assert len(re.findall(r"\| (holds|does not hold|cannot tell) \|", (tmp_path / "report.md").read_text("utf-8"))) == 8
 
 
@@ -108,6 +115,7 @@ def test_each_plot_returns_the_axes_that_it_was_given():
         (1, plots.success_by_occlusion, study.summary),
         (1, plots.success_by, study.summary, "task.speed"),
         (1, plots.learning_curves, study.histories(), study.summary),
+        (1, plots.comparison, study.summary, "feedback"),
         (1, plots.trial, robot.replay()),
         (1, plots.outcomes, robot.replay()),
         (2, plots.transitions, robot.replay().transitions()),

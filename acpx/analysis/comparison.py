@@ -13,9 +13,11 @@ from scipy.special import stdtr
 
 from acpx.analysis.conditions import as_text, half_width, ordered, setting_columns, setups
 from acpx.analysis.summary import CONDITION
+from acpx.settings import identity
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.runs import DEFAULT_VARIANT
 from acpx.settings.spec import FROM
+from acpx.store.tables import cell
 
 GROUPINGS = ("variant", "folder")
 """Each of their values stands for any number of settings."""
@@ -56,10 +58,11 @@ def column_of(summary: pd.DataFrame, name: str, design: Design = ROBOTS) -> str:
 
 
 def levels_of(summary: pd.DataFrame, by: str, baseline: Any = None) -> list[Any]:
-    """The values, with the baseline first. By default that is the first folder, or what is off, usual or least."""
+    """The values, with the baseline first. By default that is the first folder, or the default, or the least."""
     values = summary[by].unique().tolist() if by == "folder" else ordered(summary[by])
     if baseline is None:
-        return sorted(values, key=lambda value: by == "folder" or value not in ("none", DEFAULT_VARIANT))
+        usual = ("none", DEFAULT_VARIANT, cell(identity.baseline().get(by)))
+        return sorted(values, key=lambda value: by == "folder" or value not in usual)
     names = {as_text(value): value for value in values}
     found = [value for value in values if value == baseline] or [names.get(as_text(_as_typed(baseline)))]
     if found[0] is None:

@@ -149,7 +149,7 @@ def explore(
 def compare(
     folders: Annotated[list[str], typer.Argument(metavar="DIR...", help="Results folders.")],
     by: Annotated[str, typer.Option(metavar="KEY", help="A setting, variant or folder.")],
-    baseline: Annotated[str | None, typer.Option(metavar="VALUE", help="By default, the first, or none.")] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="VALUE", help="By default, the usual or first.")] = None,
     out: Annotated[str | None, typer.Option(metavar="PATH", help="The files' name (DIR/comparisons/by-KEY).")] = None,
 ) -> None:
     """Test each value of a setting against a baseline: a table of differences, and a figure of every run."""

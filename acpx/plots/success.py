@@ -30,7 +30,7 @@ def curve(ax: Axes, runs: pd.DataFrame, x: str, nudge: float, label: str, **styl
 
 def dots(ax: Axes, places: Any, runs: pd.DataFrame, colour: Any) -> None:
     """One for each run."""
-    ax.scatter(places, runs["success"], 7, color=colour, alpha=0.4, linewidths=0, gid="runs", zorder=1.5)
+    ax.scatter(places, runs["success"], 11, color=colour, alpha=0.4, linewidths=0, gid="runs", zorder=1.5)
 
 
 def success_by(summary: pd.DataFrame, setting: str, ax: Canvas = None) -> Any:
@@ -60,7 +60,8 @@ def success_by(summary: pd.DataFrame, setting: str, ax: Canvas = None) -> Any:
             elif len(own):
                 look = looks[number] if several else FEEDBACK_STYLES[feedback or "none"]
                 name = literal(label) if several else feedback_label(feedback) if len(kinds) > 1 else ""
-                dots(panel, own["place"], own, look["color"])
+                beside = 0 if _is_number(values[0]) else 0.08 + 0.2 * own["repeat"] / (runs["repeat"].max() + 1)
+                dots(panel, own["place"] + beside, own, look["color"])
                 curve(panel, own, "place", 0, name, **look | ({} if _is_number(values[0]) else {"linestyle": ""}))
         _mark_values(panel, values, places, logarithmic)
         detail = feedback_label(feedback) if several and len(kinds) > 1 else ""

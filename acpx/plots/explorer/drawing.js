@@ -89,8 +89,9 @@ function drawNetwork(canvas, layers, moment) {
       context.fill();
       context.stroke();
       if (folds > 1) return;
-      write(context, short(row[moment]), x + 14, y, "left", 48);
-      if (names) write(context, names[unit], x + 56, y, "left", room - 72, "#555");
+      const value = Math.abs(row[moment]) < 1 && range > 0.1 ? row[moment].toFixed(2) : row[moment];
+      write(context, short(value), x + 14, y, "left", 60);
+      if (names) write(context, names[unit], x + 52, y, "left", room - 68, "#555");
     });
   });
 }
@@ -132,7 +133,7 @@ function drawGuesses(canvas, trial, names, moment) {
   const fed = trial.occluded.map((hidden, each) => hidden || fedBack.some((row) => row[each]));
   const sides = [
     [blind ? "hidden readings" : "readings", sighted, blind ? trial.occluded : fed.map(() => true)],
-    ["fed back", guesses, fed],
+    [fed.some((each, step) => each && !trial.occluded[step]) ? "fed back, plus any sight" : "fed back", guesses, fed],
   ];
   sides.forEach(([title, rows, shown], side) => {
     const left = margin + side * (step * trial.steps + gap);
@@ -155,7 +156,7 @@ function drawTraces(canvas, trial, groups, moment) {
   const heights = groups.map(([, rows]) => (rows.length > MOST_LANES ? 130 : rows.length * lane) + 6);
   const height = heights.reduce((sum, each) => sum + each, 0);
   const [context, width] = pen(canvas, height + 16);
-  const [left, right] = [112, 96];
+  const [left, right] = [100, 120];
   const step = (width - left - right) / trial.steps;
   const [first, last] = [trial.occluded.indexOf(true), trial.occluded.lastIndexOf(true)];
   context.fillStyle = SHADE;

@@ -46,6 +46,7 @@ async function choose(number) {
   const score = `score ${short(replay.scores[trial.number])}`;
   $("caption").textContent = `Trial ${trial.number}: ${[trial.scene?.caption, score].filter(Boolean).join("; ")}`;
   $("world").hidden = !trial.scene;
+  $(trial.scene ? "right" : "left").append($("traces").parentElement);
   $("feedback").hidden = !trial.signals.guesses;
   $("traces-key").textContent = replay.occluded ? "occluded steps are grey, and hidden readings dashed" : "";
   key($("world-key"), [...new Map(trial.scene?.shapes.map(({ label, role }) => [label, ROLES[role]]))]);
@@ -106,7 +107,7 @@ function draw() {
   const layers = [
     [title("sensors", "sensors"), sensors, fedBack ? null : names.sensors],
     ["+ fed back", fedBack],
-    [title("→ inputs", "inputs"), inputs],
+    [title("→ inputs", "inputs"), !fedBack && String(inputs) === String(sensors) ? null : inputs],
     [title("→ inner units", "hidden"), hidden],
     [title("→ motors", "motors"), motors, names.motors],
   ];
