@@ -23,7 +23,7 @@ class Clamp(NamedTuple):
 
 @dataclass(frozen=True)
 class Clamped:
-    """The controller says what a clamp does, by `clamped(weights, source, target, value)`. In all else it is the same."""
+    """The controller says what a clamp does to its weights, by `clamped(weights, source, target, value)`."""
 
     controller: Any
     clamps: tuple[Clamp, ...]

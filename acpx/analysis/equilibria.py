@@ -68,7 +68,9 @@ def _of_numbers(step: Callable[[Array], Array], count: int) -> tuple[States, dic
 
     multipliers = np.abs(np.linalg.eigvals(np.asarray(jit_for(cpu(), jax.vmap(jax.jacfwd(step)))(found))))
     unstable, growth = (multipliers > 1 + AT_REST).sum(axis=1), multipliers.max(axis=1)
-    kind = np.select([growth < 1 - AT_REST, unstable == 0, unstable < count], ["stable", "neutral", "saddle"], "unstable")
+    kind = np.select(
+        [growth < 1 - AT_REST, unstable == 0, unstable < count], ["stable", "neutral", "saddle"], "unstable"
+    )
     around = found if len(found) else np.asarray(follow(scattered))[:, -1]
     margin = np.maximum(np.ptp(around, axis=0), np.abs(around).max(axis=0)).clip(1) / 2
     starts = draw.uniform(around.min(axis=0) - margin, around.max(axis=0) + margin, (STARTS, count))

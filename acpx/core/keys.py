@@ -27,3 +27,8 @@ def is_key(leaf: Any) -> bool:
 def without_keys(tree: Any) -> Any:
     """The tree with its random keys as plain numbers, which NumPy can hold."""
     return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if is_key(leaf) else leaf, tree)
+
+
+def with_keys(tree: Any, shapes: Any) -> Any:
+    """The inverse of `without_keys`, given the shapes and types that the tree had."""
+    return jax.tree.map(lambda leaf, like: as_key(leaf) if is_key(like) else leaf, tree, shapes)

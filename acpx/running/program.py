@@ -13,12 +13,12 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, UInt32
 
 from acpx.core.agent import Agent
-from acpx.core.keys import CHOOSING, FIRST_GENERATION, as_key, is_key, without_keys
+from acpx.core.keys import CHOOSING, FIRST_GENERATION, as_key, with_keys, without_keys
 from acpx.core.objective import over_occlusions
 from acpx.core.rollout import Occlusion
 from acpx.core.task import fitness, has_own_fitness, options, start_shapes, start_states, trial_count
 from acpx.running.compiled import once
-from acpx.running.cores import piece_size, scored_in_pieces
+from acpx.running.cores import advance_on_cores, alone, piece_size
 from acpx.running.machine import is_one_cpu
 from acpx.scoring.choice import checked_scorer
 from acpx.scoring.compiler import jit_for
@@ -26,7 +26,7 @@ from acpx.scoring.cpu import CPUScorer
 from acpx.scoring.gpu import GPUScorer
 from acpx.scoring.reference import draw_keys, draws_for
 from acpx.search.generation import Best, Metrics, Search, Searcher, crowned
-from acpx.search.loop import LONGEST_CHUNK, run_chunk, run_chunks
+from acpx.search.loop import run_chunk, run_chunks
 from acpx.search.protocol import Optimiser
 from acpx.search.space import GeneSpace
 from acpx.settings.search import SearchSettings
@@ -118,12 +118,12 @@ class Program:
 
     def with_keys(self, search: Search) -> Search:
         """The inverse of `without_keys`."""
-        return _with_keys(search, self.layout)
+        return with_keys(search, self.layout)
 
     def advance(self, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
         """`run_stack`, compiled once for each size of stack."""
         if self.piece_size:
-            return self._advance_on_cores(chunk, searches, self.piece_size)
+            return advance_on_cores(self, chunk, searches, self.piece_size)
         arguments = jax.device_put((chunk, searches), self.placement)
         compiled = once(
             (self, len(chunk.length)), lambda: jit_for(self.devices[0], self.run_stack).lower(*arguments).compile()
@@ -136,40 +136,6 @@ class Program:
         """The genomes that a core scores at a time, if the run can use several."""
         return None if self.batched else piece_size(self.search.population, self.trials, self.agent.task.steps)
 
-    def _advance_on_cores(self, chunk: Chunk, searches: Search, size: int) -> tuple[Search, Metrics]:
-        """The generation loop runs here, in Python, and hands the pieces out."""
-        chunk, search = jax.device_put(jax.tree.map(lambda leaf: leaf[0], (chunk, searches)), self.placement)
-        ask, score, tell = once((self, "stages"), lambda: self._stages(chunk, search, size))
-        rows = np.zeros((len(Metrics._fields), 1, LONGEST_CHUNK), np.float32)
-        for turn in range(int(chunk.length)):
-            words, starts, genomes = ask(chunk, search)
-            scores = scored_in_pieces(partial(score, starts, chunk.occlusion), np.asarray(genomes), size)
-            search, rows[:, 0, turn] = tell(chunk, words, search, scores)
-        return jax.tree.map(lambda leaf: np.asarray(leaf)[None], search), Metrics(*rows)
-
-    def _stages(self, chunk: Chunk, search: Search, size: int) -> tuple[Callable, Callable, Callable]:
-        """A generation as three compiled programs."""
-        scorer: Any = self.scorer
-
-        def ask(chunk: Chunk, search: Search) -> tuple:
-            key = jax.random.fold_in(as_key(chunk.key), search.generation)
-            key, starts, genomes = self._asked(_alone, key, self.with_keys(search))
-            return without_keys((key, starts, genomes))
-
-        def score(starts: PyTree, occlusion: Occlusion, genomes: Array) -> Array:
-            return scorer(genomes, _with_keys(starts, start_shapes(self.agent.task)), occlusion)
-
-        def tell(chunk: Chunk, words: Array, search: Search, scores: Array) -> tuple[Search, Metrics]:
-            return without_keys(self._told(scorer, _alone, chunk, as_key(words), self.with_keys(search), scores))
-
-        def compiled(function: Callable, *arguments: PyTree) -> Callable:
-            return jit_for(self.devices[0], function).lower(*arguments).compile()
-
-        words, starts, genomes = (asking := compiled(ask, chunk, search))(chunk, search)
-        scores = np.zeros((len(genomes), self.trials), np.float32)
-        piece = np.asarray(genomes)[:size]
-        return asking, compiled(score, starts, chunk.occlusion, piece), compiled(tell, chunk, words, search, scores)
-
     @cached_property
     def placement(self) -> Any:
         return (
@@ -180,18 +146,22 @@ class Program:
 
     def run_stack(self, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
         """Run a chunk of each search in the stack."""
-        scorer = over_occlusions(self.scorer or self._checked_scorer(), self.agent.occlusion_spread)
+        scorer = self.scoring()
 
         def run(loop: Callable, each: Callable, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
             step = partial(self._generation, scorer, each, chunk)
             return without_keys(loop(step, as_key(chunk.key), self.with_keys(searches), chunk.length))
 
         if not self.batched:
-            alone = run(run_chunk, _alone, *jax.tree.map(lambda leaf: leaf[0], (chunk, searches)))
-            return jax.tree.map(lambda leaf: leaf[None], alone)
+            one = run(run_chunk, alone, *jax.tree.map(lambda leaf: leaf[0], (chunk, searches)))
+            return jax.tree.map(lambda leaf: leaf[None], one)
         mesh, runs = self.placement.mesh, self.placement.spec
         on_a_device = partial(run, run_chunks, jax.vmap)
         return jax.shard_map(on_a_device, mesh=mesh, in_specs=runs, out_specs=runs, check_vma=False)(chunk, searches)
+
+    def scoring(self) -> Callable[..., Array]:
+        """From genomes, trials and an occlusion to the scores that the search goes by."""
+        return over_occlusions(self.scorer or self._checked_scorer(), self.agent.occlusion_spread)
 
     def _checked_scorer(self) -> GPUScorer:
         with jax.core.eval_context():
@@ -204,10 +174,10 @@ class Program:
         self, scorer: Callable, each: Callable, chunk: Chunk, key: PRNGKeyArray, search: Search
     ) -> tuple[Search, Metrics]:
         """The scorer takes all the runs at once. All else is for one run, and `each` applies it to them."""
-        key, starts, genomes = self._asked(each, key, search)
-        return self._told(scorer, each, chunk, key, search, scorer(genomes, starts, chunk.occlusion))
+        key, starts, genomes = self.asked(each, key, search)
+        return self.told(scorer, each, chunk, key, search, scorer(genomes, starts, chunk.occlusion))
 
-    def _asked(self, each: Callable, key: PRNGKeyArray, search: Search) -> tuple[PRNGKeyArray, PyTree, Array]:
+    def asked(self, each: Callable, key: PRNGKeyArray, search: Search) -> tuple[PRNGKeyArray, PyTree, Array]:
         """The key that is left for breeding, the trials, and the genomes."""
         task, genomes = self.agent.task, each(self.searcher().ask)(search)
         if not options(task).random:
@@ -215,9 +185,10 @@ class Program:
         scoring_key, key = each(lambda key: tuple(jax.random.split(key)))(key)
         return key, each(partial(start_states, task))(scoring_key), genomes
 
-    def _told(
+    def told(
         self, scorer: Callable, each: Callable, chunk: Chunk, key: PRNGKeyArray, search: Search, scores: Array
     ) -> tuple[Search, Metrics]:
+        """The next generation."""
         search, best, metrics = each(lambda rates, *rest: self.searcher(rates).tell(*rest))(
             chunk.rates, key, search, scores
         )
@@ -241,12 +212,3 @@ class Program:
         if self.batched:  # At a conditional, a GPU would wait for the host.
             return best._replace(fitness=jnp.where(due, tried(), -jnp.inf))
         return best._replace(fitness=jax.lax.cond(due, tried, lambda: jnp.float32(-jnp.inf)))
-
-
-def _alone(function: Callable) -> Callable:
-    """As `jax.vmap` is for a batch of runs."""
-    return function
-
-
-def _with_keys(tree: PyTree, shapes: PyTree) -> PyTree:
-    return jax.tree.map(lambda leaf, like: as_key(leaf) if is_key(like) else leaf, tree, shapes)

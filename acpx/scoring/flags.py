@@ -35,7 +35,7 @@ def unpacked(graph: Graph, word: Node, shape: tuple[int, ...]) -> Cells:
 
 
 def row_of_flags(graph: Graph, table: Cells, row: Node) -> Cells:
-    """The row, with a leading axis of 1. Packing each column depends on the table alone, so it is done before a loop."""
+    """The row, with a leading axis of 1. Packing a column depends on the table alone, so it leaves the loop."""
     row = _as_type(graph, clamped(graph, row, len(table) - 1), WORD_TYPE)
     # XLA can be made to keep only a float in memory. This one is 2^23 + row, whose lowest bits are still the row's.
     row = _as_type(graph, graph.apply("or", row, _word(graph, WHOLE_FLOATS.view(np.uint32))), np.float32)

@@ -93,7 +93,10 @@ class Searcher:
             ancestors = jnp.where(kept, jnp.arange(len(scores), dtype=jnp.int32), search.descent.ancestors)
             parents_of = told(self.optimiser.parents, space=self.space, fitness=fitness)  # type: ignore[attr-defined]
             descent = search.descent._replace(ancestors=ancestors[parents_of(key, search.optimiser, scores)])
-            after, best = after._replace(descent=descent), best._replace(origin=Origin(search.generation, ancestors[place]))
+            after, best = (
+                after._replace(descent=descent),
+                best._replace(origin=Origin(search.generation, ancestors[place])),
+            )
         return self._restarted(key, after, best.fitness), best, metrics
 
     def _ranked(self, scores: Scores) -> tuple[Float[Array, " genomes"], Scores]:

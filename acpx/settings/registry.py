@@ -24,7 +24,11 @@ PARTS: dict[str, dict[str, Entry]] = {
             "models.falling_objects.task:FallingObjects",
             "models.falling_objects.model:FallingModel",
         ),
-        "ray_vision": Entry("models.ray_vision.settings:RayWorld", "models.ray_vision.task:RayVision", "models.ray_vision.model:RayModel",),
+        "ray_vision": Entry(
+            "models.ray_vision.settings:RayWorld",
+            "models.ray_vision.task:RayVision",
+            "models.ray_vision.model:RayModel",
+        ),
     },
     CONTROLLER: {
         "p": Entry("models.networks.settings:PerceptronSettings", "models.networks.layered:Perceptron"),

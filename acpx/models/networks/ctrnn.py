@@ -95,7 +95,9 @@ class CTRNN(CTRNNSettings):
         senses, hidden, motors = np.arange(inputs), np.arange(self.hidden), np.arange(2 * outputs)
         if self.symmetric:
             if outputs not in (1, 1 + inputs):
-                raise InputError("agent.symmetric needs one motor, for left and right, and any feedback on the senses' path")
+                raise InputError(
+                    "agent.symmetric needs one motor, for left and right, and any feedback on the senses' path"
+                )
             senses, hidden, motors = senses[::-1], hidden[::-1], np.r_[1, 0, motors[2:].reshape(-1, 2)[::-1].ravel()]
         first = inputs if self.sensory_neurons else 0
         neurons = np.r_[senses[:first], first + hidden, first + self.hidden + motors]

@@ -1,4 +1,4 @@
-"""Units by name, as the diagrams have them: s0 is the first input, h0 the first hidden unit, and m0 the first output."""
+"""Units by name: s0 is the first input, h0 the first hidden unit, and m0 the first output."""
 
 from collections.abc import Mapping, Sequence
 

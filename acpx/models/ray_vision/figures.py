@@ -49,7 +49,13 @@ def trial(replay: RayReplay, number: int, ax: Canvas) -> Any:
     path.set_title(f"trial {number}: {replay.caption(number)}", loc="left", size=10)
     extent = (-0.5, replay.world.rays - 0.5, steps + 0.5, 0.5)
     image = rays.imshow(
-        replay.sensors[number, :steps], cmap="Reds", vmin=0, vmax=1, extent=extent, aspect="auto", interpolation="nearest"
+        replay.sensors[number, :steps],
+        cmap="Reds",
+        vmin=0,
+        vmax=1,
+        extent=extent,
+        aspect="auto",
+        interpolation="nearest",
     )
     rays.set(xlabel="ray, from the left")
     rays.xaxis.get_major_locator().set_params(integer=True)
