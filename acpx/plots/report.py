@@ -9,7 +9,7 @@ from acpx.analysis.conditions import Setup, conditions, setups, swept
 from acpx.analysis.controls import has_controls
 from acpx.analysis.histories import histories
 from acpx.analysis.model import model_named
-from acpx.plots.comparison import comparison
+from acpx.plots.contrasts import comparison
 from acpx.plots.document import MOST_SETUPS, Document, escaped
 from acpx.plots.learning import learning_curves
 from acpx.plots.overview import add_overview
@@ -27,6 +27,7 @@ ABOUT_CONTROLS = """\
 Each row says what should be so if feedback simulates the hidden senses, and puts it to a control. Differences are in
 success, with 95% intervals over repeats. A row holds if its whole interval passes the test, and does not hold if none
 of it does. Only 4a, 4b, 8b and 8c tell a simulation from any other memory."""
+ABOUT_FIGURES_P = " Here p is corrected for the contrasts of this figure alone."
 ABOUT_CURVES = "The best fitness in each generation, as a mean over repeats."
 
 Controls = Callable[[list[str]], pd.DataFrame]
@@ -87,12 +88,15 @@ def _add_figures(report: Document, runs: pd.DataFrame, parts: list[Setup], recor
         report.add("## What was swept")
         for setting in what_varies(runs):
             plot = comparison if setting == "variant" and len(conditions(runs)) <= MOST_ROWS else success_by
-            report.figure(f"success by {setting}", "", f"Success against {escaped(setting)}.", plot, runs, setting)
+            caption = f"Success against {escaped(setting)}." + (ABOUT_FIGURES_P if plot is comparison else "")
+            report.figure(f"success by {setting}", "", caption, plot, runs, setting)
     if together:
         _add_curves(report, Setup("", runs), records)
-    if len(parts) > MOST_SETUPS:
-        report.add(f"The runs form {len(parts):,} comparable sets. The first {MOST_SETUPS} follow.")
-    for label, own in parts[:MOST_SETUPS]:
+    shown = parts[: 1 if together and has_controls(runs) else MOST_SETUPS]  # A control has had its say above.
+    if len(shown) < len(parts):
+        first = f"The first {len(shown)} follow" if len(shown) > 1 else "The first follows"
+        report.add(f"The runs form {len(parts):,} comparable sets. {first}.")
+    for label, own in shown:
         with report.section(f"## {escaped(label) or 'Results'}"):
             task = records[own["run"].iloc[0]].run.spec.task.name
             if not model_named(task).add_to_report(report, label, own, records):
