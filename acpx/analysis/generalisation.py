@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from acpx.core.agent import Agent
@@ -28,4 +29,6 @@ def successes_in(
         score = jit_for(cpu(), lambda own, starts: reference_scores(agent, typed(agent, own), starts, occlusion))
         scores = np.asarray(score(widened(weights), jax.tree.map(lambda *leaves: np.concatenate(leaves), *starts)))
         edges = np.cumsum([len(jax.tree.leaves(each)[0]) for each in starts])[:-1]
-        return [float(fitness(task, own)) for task, own in zip(tasks, np.split(scores, edges), strict=True)]
+        return [
+            float(fitness(task, jnp.asarray(own))) for task, own in zip(tasks, np.split(scores, edges), strict=True)
+        ]

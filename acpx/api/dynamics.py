@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -117,7 +118,7 @@ class Dynamics:
     def _acting_weights(self: Any) -> dict[str, np.ndarray]:
         controller = self._agent.controller
         with in_float64():
-            weights = typed(self._agent, widened(self.weights))
+            weights = typed(self._agent, jax.tree.map(jnp.asarray, widened(self.weights)))
             return jax.device_get(controller.acting(weights) if isinstance(controller, Clamped) else weights)
 
     def _own(self: Any, method: str, such: str) -> Any:

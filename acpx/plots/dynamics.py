@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator
 
 from acpx.analysis.replay import Replay
 from acpx.plots.behaviour import shade_occlusion
@@ -106,8 +105,7 @@ def generalisation(table: pd.DataFrame, ax: Canvas = None) -> Any:
     panel = panels(ax, size=(3.8, 3.1)).item()
     image = panel.imshow(grid.to_numpy(float), origin="lower", aspect="auto", cmap="viridis", interpolation="nearest")
     for axis, values in ((panel.xaxis, grid.columns), (panel.yaxis, grid.index)):
-        ticks = MaxNLocator(MOST_TICKS - 1, integer=True, min_n_ticks=1).tick_values(0, len(values) - 1).astype(int)
-        ticks = np.unique(ticks[(ticks >= 0) & (ticks < len(values))])
+        ticks = np.arange(0, len(values), -(-len(values) // MOST_TICKS))
         axis.set_ticks(ticks, [f"{v:.4g}" if isinstance(v, float) else literal(v) for v in values[ticks]])
     panel.set(xlabel=literal(across), ylabel=literal(up))
     panel.figure.colorbar(image, ax=panel, label="success")

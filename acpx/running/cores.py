@@ -50,7 +50,7 @@ def advance_on_cores(program: "Program", chunk: "Chunk", searches: Search, size:
         words, starts, genomes = ask(chunk, search)
         scores = scored_in_pieces(partial(score, starts, chunk.occlusion), np.asarray(genomes), size)
         search, rows[:, 0, turn] = tell(chunk, words, search, scores)
-    return jax.tree.map(lambda leaf: np.asarray(leaf)[None], search), Metrics(*rows)  # type: ignore[arg-type]
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[None], search), Metrics(*rows)
 
 
 def _stages(program: "Program", chunk: "Chunk", search: Search, size: int) -> tuple[Callable, Callable, Callable]:
