@@ -109,11 +109,16 @@ def test_a_long_trials_signals_reach_the_page_to_three_digits(page, tmp_path):
     page.fill("#moment", "40")
     shows(page, "#clock", "step 81 of 200")
     written = page.evaluate("written")
+    page.set_viewport_size({"width": 120, "height": 400})
+    page.evaluate("onresize()")  # With no room to draw in, it must still return.
     assert float(written[written.index("move") - 1]) == pytest.approx(robot.replay().motors[5, 80, 0], abs=0.011)
 
 
 def test_the_gallerys_robots_are_as_good_as_it_says():
     gallery = acpx.gallery()
-    correct = {name: simulate(robot.weights, robot.settings)[1].sum() for name, robot in gallery.items()}
-    assert correct == {}
+    assert list(gallery) == ["mlp", "mlp-blind-5", "rnn", "markov", "ctrnn"]
+    correct = {name: simulate(gallery[name].weights, gallery[name].settings)[1].sum() for name in list(gallery)[:3]}
+    assert correct == {"mlp": 76, "mlp-blind-5": 76, "rnn": 78}
+    assert gallery["markov"].success == 126 / 128
+    assert gallery["ctrnn"].success > 0.999
     assert gallery["mlp"].success == correct["mlp"] / 80

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from acpx.api.robot import Robot
     from acpx.api.study import Study
 
-MOST_RUNS, MOST_REPLAYS, MOST_BYTES = 50, 100, 6_000_000
+MOST_RUNS, MOST_REPLAYS, MOST_BYTES = 50, 80, 6_000_000
 
 
 def explorer_of_study(study: "Study", filters: dict[str, Any]) -> Explorer:

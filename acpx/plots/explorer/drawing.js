@@ -102,7 +102,7 @@ function cursor(context, left, step, moment, height) {
 }
 
 function stepAxis(context, trial, left, step, y) {
-  const every = Math.ceil(34 / step);
+  const every = Math.ceil(34 / Math.max(step, 0.1)); // A hidden or very narrow page has no room at all.
   for (let moment = 0; moment < trial.steps; moment += step > 16 ? 1 : every) {
     write(context, String(trial.moments[moment] + 1), left + (moment + 0.5) * step, y, "center", 40, "#555");
   }
