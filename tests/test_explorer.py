@@ -57,7 +57,7 @@ def test_a_trial_is_picked_played_and_set_beside_a_lesioned_twin(page, command, 
     study = evolve(feedback="during_occlusion", repeats=2, out=tmp_path)
     assert command("explore", tmp_path).exit_code == 0
     page.goto((tmp_path / "explorer.html").as_uri())
-    shows(page, "#outcome", f"trials {study.best().success:.3g}")
+    shows(page, "#outcome", f"trials {study.best().success:.4g}")
     page.select_option("#run", "1")
     robot = study.named(page.locator("#run option:checked").inner_text().split()[0])
     replay = robot.replay()
@@ -73,7 +73,7 @@ def test_a_trial_is_picked_played_and_set_beside_a_lesioned_twin(page, command, 
     page.click("#play")
     shows(page, "#clock", "end")
     twin = robot.lesion("sensor", 0)
-    page.select_option("#twin", label=f"without sensor 0 ({float(f'{twin.success:.3g}')})")
+    page.select_option("#twin", label=f"without sensor 0 ({float(f'{twin.success:.4g}')})")
     shows(page, "#outcome", "intact")
     worse = page.locator("#grid button", has_text="▼").evaluate_all("all => all.map(each => +each.dataset.trial)")
     assert sorted(worse) == np.flatnonzero(twin.replay().score < replay.score).tolist() != []
@@ -89,7 +89,7 @@ def test_any_task_is_shown_in_a_notebooks_frame_and_its_names_stay_text(page, tm
     page.goto((tmp_path / "notebook.html").as_uri())
     frame = page.frame_locator("iframe")
     frame.locator('[data-trial="1"]').click()
-    shows(frame, "#caption", f"Trial 1: score {robot.replay().score[1]:.3g}")
+    shows(frame, "#caption", f"Trial 1: score {robot.replay().score[1]:.4g}")
     shows(frame, "#clock", f"step 1 of {robot.replay().steps_taken(1)}")
     assert frame.locator("#title").inner_text() == MARKUP
     assert f"without sensor 0: {MARKUP}" in frame.locator("#twin").text_content()

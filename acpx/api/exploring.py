@@ -49,13 +49,10 @@ def explorer_of(robots: Sequence["Robot"], title: str, groups: Sequence[str] = (
         name = robot._lesion_name(lesion)
         replays.append(recorder.record(name if lesion.instead else f"without {name}", twin.replay()))
         added += 1
-    asked, note = max(among, len(robots)), ""
-    if len(runs) < asked or added < len(waiting):
-        note = f"To stay small, this file has {len(runs):,} of {asked:,} runs, and {added:,} of their"
-        note += f" {len(waiting):,} lesioned twins." + (
-            " For one run in full: acpx explore DIR --run RUN" if among else ""
-        )
-    return Explorer.of(title, runs, recorder, note)
+    counts = {"runs": (len(runs), max(among, len(robots))), "lesioned twins": (added, len(waiting))}
+    short = " and ".join(f"{kept:,} of {asked:,} {what}" for what, (kept, asked) in counts.items() if kept < asked)
+    advice = " For more of one run: acpx explore DIR --run RUN" if among else ""
+    return Explorer.of(title, runs, recorder, f"To stay small, this file has {short}.{advice}" if short else "")
 
 
 def export_explorer(study: "Study", run: str | None) -> Path:

@@ -5,7 +5,7 @@ const SHADE = "#e2e2e2";
 const INK = "#1b1b1b";
 const MOST_LANES = 16; // More units than this are rows of an image.
 
-const short = (number) => (number === null ? "none" : String(Number(Number(number).toPrecision(3))));
+const short = (number, digits = 3) => (number === null ? "none" : String(Number(Number(number).toPrecision(digits))));
 const finite = (rows) => rows.flatMap((row) => [...row].filter(Number.isFinite));
 const largest = (rows) => finite(rows).reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
 
@@ -133,7 +133,7 @@ function drawGuesses(canvas, trial, names, moment) {
   const fed = trial.occluded.map((hidden, each) => hidden || fedBack.some((row) => row[each]));
   const sides = [
     [blind ? "hidden readings" : "readings", sighted, blind ? trial.occluded : fed.map(() => true)],
-    [fed.some((each, step) => each && !trial.occluded[step]) ? "fed back, plus any sight" : "fed back", guesses, fed],
+    [fed.some((each, step) => each && step < trial.steps && !trial.occluded[step]) ? "fed back, plus any sight" : "fed back", guesses, fed],
   ];
   sides.forEach(([title, rows, shown], side) => {
     const left = margin + side * (step * trial.steps + gap);
@@ -183,7 +183,8 @@ function drawTraces(canvas, trial, groups, moment) {
           context.stroke();
         }
         write(context, names[unit], left - 6, middle, "right", left - 6, colour);
-        write(context, `${short(low)} to ${short(high)}`, width - right + 6, middle, "left", right - 6, "#555");
+        const ends = [low, high].map((end) => short(Math.abs(end) < (high - low) / 1000 ? 0 : end));
+        write(context, ends.join(" to "), width - right + 6, middle, "left", right - 6, "#555");
       });
     }
     top += heights[group];

@@ -24,7 +24,7 @@ function listRuns() {
   const groups = new Map();
   index.runs.forEach(({ name, group, replays }, number) => {
     if (!groups.has(group)) groups.set(group, element("optgroup", { label: group }));
-    groups.get(group).append(new Option(`${name} (${short(replays[0].fitness)})`, number));
+    groups.get(group).append(new Option(`${name} (${short(replays[0].fitness, 4)})`, number));
   });
   $("run").append(...[...groups.values()].flatMap((group) => (group.label ? [group] : [...group.children])));
 }
@@ -32,7 +32,7 @@ function listRuns() {
 // The lesion stays chosen, if this run has it.
 function chooseRun() {
   const before = replay?.name;
-  const choice = ({ name, fitness }, number) => new Option(`${name} (${short(fitness)})`, number, false, name === before);
+  const choice = ({ name, fitness }, number) => new Option(`${name} (${short(fitness, 4)})`, number, false, name === before);
   $("twin").replaceChildren(...run().replays.map(choice));
   return choose(trial?.number);
 }
@@ -43,7 +43,7 @@ async function choose(number) {
   if (turn !== asked) return;
   [replay, trial] = [chosen, read];
   $("moment").max = trial.moments.length - 1;
-  const score = `score ${short(replay.scores[trial.number])}`;
+  const score = `score ${short(replay.scores[trial.number], 4)}`;
   $("caption").textContent = `Trial ${trial.number}: ${[trial.scene?.caption, score].filter(Boolean).join("; ")}`;
   $("world").hidden = !trial.scene;
   $(trial.scene ? "right" : "left").append($("traces").parentElement);
@@ -59,7 +59,7 @@ function drawGrid() {
   const intact = run().replays[0];
   const [rows, rowNames, columnNames, columnLabel] = replay.grid;
   const scores = [...new Set([...intact.scores, ...replay.scores])].filter((score) => score !== null).sort((a, b) => a - b);
-  const [low, high] = scores.every((score) => score === 0 || score === 1) ? [0, 1] : [scores[0], scores.at(-1)];
+  const [low, high] = scores.every((score) => 0 <= score && score <= 1) ? [0, 1] : [scores[0], scores.at(-1)];
   const colour = (score) => {
     const share = high > low ? (score - low) / (high - low) : 1;
     return score === null ? "#999" : `color-mix(in oklab, #CFE5F5 ${100 * share}%, #D55E00)`;
@@ -68,7 +68,7 @@ function drawGrid() {
   const button = (number) => {
     const [score, before] = [replay.scores[number], intact.scores[number]];
     const changed = Math.abs(score - before) > 0.05 * (high - low);
-    const made = element("button", { title: `trial ${number}: ${short(score)}`, disabled: !recorded.has(number) });
+    const made = element("button", { title: `trial ${number}: ${short(score, 4)}`, disabled: !recorded.has(number) });
     made.textContent = changed ? (score < before ? "▼" : "▲") : "";
     made.style.background = colour(score);
     made.dataset.trial = number;
@@ -85,14 +85,14 @@ function drawGrid() {
   $("grid").style.gridTemplateColumns = `max-content repeat(${rows[0].length}, minmax(12px, 40px))`;
   $("grid").replaceChildren(...cells);
   if (focused) $("grid").querySelector('[aria-pressed="true"]').focus();
-  const against = replay === intact ? "" : `; intact, ${short(intact.fitness)}`;
-  $("outcome").textContent = `success on these trials ${short(replay.fitness)}${against}`;
+  const against = replay === intact ? "" : `; intact, ${short(intact.fitness, 4)}`;
+  $("outcome").textContent = `success on these trials ${short(replay.fitness, 4)}${against}`;
   const words = [
     replay === intact ? "" : "▼ ▲ worse or better than intact.",
     columnLabel && `Across: ${columnLabel}.`,
     recorded.size < replay.scores.length ? "Pale trials are not in this file." : "",
   ];
-  key($("grid-key"), [...new Set([low, high])].map((score) => [`score ${short(score)}`, colour(score)]), words.join(" "));
+  key($("grid-key"), [...new Set([low, high])].map((score) => [`score ${short(score, 4)}`, colour(score)]), words.join(" "));
 }
 
 function draw() {
