@@ -99,4 +99,5 @@ def _differences(ax: Any, rows: list[Row], table: pd.DataFrame, font: float) -> 
             text = f"p {p}" if p.startswith("<") else f"p = {p}" if p else ""
             ax.text(1.02, place, text, transform=ax.get_yaxis_transform(), va="center", size=font - 1)
     ax.tick_params(left=False)
+    ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel(f"difference from the baseline, 95% interval\n(filled: corrected p < {SIGNIFICANT})")
