@@ -99,3 +99,27 @@ def test_a_run_in_pieces_is_the_same_on_any_number_of_cores(monkeypatch):
         threads.clear()
         np.testing.assert_equal(found(), whole)
         assert len(threads) > 1 if count > 1 else len(threads) == 1
+
+
+@dataclass(frozen=True)
+class Rotate:
+    """Each genome moves up a place, unchanged."""
+
+    def init(self, key, genomes):
+        return genomes
+
+    def ask(self, state):
+        return state
+
+    def parents(self, key, state, scores):
+        return jnp.roll(jnp.arange(len(state)), 1)
+
+    def tell(self, key, state, scores):
+        return state[self.parents(key, state, scores)]
+
+
+def test_a_users_optimiser_may_name_the_parents():
+    settings = {"search.population": 7, "search.lineage": 3}
+    study = evolve(task=Reach(), controller=Linear(), algorithm=Rotate(), set=settings)
+    lines = [[each.genome[0] for each in robot.lineage()] for robot in study.population()]
+    assert np.shape(lines) == (7, 8) and len(np.unique(lines)) == 7 and not np.ptp(lines, axis=1).any()
