@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it is called, so that help and refusals come at once."""
 
+import gc
 import io
 import sys
 from pathlib import Path
@@ -200,4 +201,8 @@ def main(*command: str) -> None:
     """The `acpx` program. A script passes the command that it stands for."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show is no error.
-    app([*command, *sys.argv[1:]], prog_name="acpx")
+    gc.set_threshold(20_000)  # JAX's imports make a great many objects that last. Sifting them takes most of a second.
+    try:
+        app([*command, *sys.argv[1:]], prog_name="acpx")
+    finally:
+        gc.freeze()  # And so does sifting them again at exit.
