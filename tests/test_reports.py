@@ -65,7 +65,7 @@ def test_a_variants_name_stays_text(command, tmp_path):
     assert set(pd.read_csv(folder / "summary.csv")["variant"]) == {"default", f"'{name}"}
     assert set(acpx.load(folder).summary["variant"]) == {"default", name}
     assert r"=1+1 \| \<b\>\$x\_\$\</b\> ../../up" in (folder / "report.md").read_text("utf-8")
-    assert figures_in(folder)[:2] == ["success-by-variant", "success-default"]
+    assert figures_in(folder)[:3] == ["success-by-variant", "learning-curves", "success-default"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.toml", "out"]
 
 
