@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 import jax
 
 from acpx.core.task import start_states
+from acpx.running.machine import lapack_on_one_core
 from acpx.scoring.choice import some_genomes
 from acpx.scoring.compiler import cpu
 from acpx.scoring.reference import reference_scores
@@ -38,8 +39,9 @@ def a_run(one_core: bool) -> tuple[float, bytes]:
     """Seconds a generation, and the population that it comes to."""
     if one_core:
         use_one_core()
-    search = compiled(ONE_RUN, 5, config="size-and-aperture")
-    return fastest(search)[0] / 5, search()[0].optimiser.genomes.tobytes()  # type: ignore[index]
+    with lapack_on_one_core():
+        search = compiled(ONE_RUN, 5, config="size-and-aperture")
+        return fastest(search)[0] / 5, search()[0].optimiser.genomes.tobytes()  # type: ignore[index]
 
 
 def on_all_cores() -> dict:

@@ -1,5 +1,7 @@
 """Lines of descent, last populations, and one run on several cores."""
 
+import ctypes
+import sys
 import threading
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ import numpy as np
 import pytest
 from builders import arrays_in, evolve
 from own_parts import Linear, Reach
+from scipy.linalg import cython_lapack
 
 import acpx
 from acpx.running import cores
@@ -123,3 +126,16 @@ def test_a_users_optimiser_may_name_the_parents():
     study = evolve(task=Reach(), controller=Linear(), algorithm=Rotate(), set=settings)
     lines = [[each.genome[0] for each in robot.lineage()] for robot in study.population()]
     assert np.shape(lines) == (7, 8) and len(np.unique(lines)) == 7 and not np.ptp(lines, axis=1).any()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="SciPy may have another LAPACK")
+def test_lapack_has_one_thread_while_runs_are_under_way(monkeypatch):
+    library, seen = ctypes.CDLL(cython_lapack.__file__), []
+    before = library.scipy_openblas_get_num_threads()
+    library.scipy_openblas_set_num_threads(2)
+    monkeypatch.setattr(
+        "acpx.running.evolution.work_through", lambda *_: seen.append(library.scipy_openblas_get_num_threads())
+    )
+    evolve()
+    assert [*seen, library.scipy_openblas_get_num_threads()] == [1, 2]
+    library.scipy_openblas_set_num_threads(before)

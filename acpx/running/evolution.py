@@ -15,7 +15,7 @@ from acpx.core.tracing import calling
 from acpx.running.assembly import Assembler, blaming, occlusion_of
 from acpx.running.batch import advance, first_searches, save
 from acpx.running.checkpoint import ActiveRun, check_weight_names
-from acpx.running.machine import core_count, is_one_cpu, memory_of, require_memory
+from acpx.running.machine import core_count, is_one_cpu, lapack_on_one_core, memory_of, require_memory
 from acpx.running.probes import probes_of
 from acpx.running.program import Program, split_rates
 from acpx.running.progress import Progress
@@ -157,7 +157,8 @@ class Evolution:
                     advance(going, first_searches(going, planted), store, progress, stop)
             return [each for each, ours in zip(batch, claimed, strict=True) if not ours] or None
 
-        work_through(batches, work, workers)
+        with lapack_on_one_core():
+            work_through(batches, work, workers)
 
     def _resume(
         self, batch: list[ActiveRun], store: Store, progress: Progress, stop: threading.Event

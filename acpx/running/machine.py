@@ -1,5 +1,8 @@
 """What this machine has: cores, memory and devices."""
 
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -14,6 +17,30 @@ from acpx.settings.errors import InputError
 def core_count() -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
     return loky.cpu_count()
+
+
+@contextmanager
+def lapack_on_one_core() -> Iterator[None]:
+    """JAX takes LAPACK from SciPy, as for the eigenvectors in CMA-ES.
+
+    OpenBLAS's last bits depend on the number of its threads, and those spin on cores that have other work. Another
+    library, or one whose names cannot be reached, is left as it is.
+    """
+    from scipy.linalg import cython_lapack
+
+    library = ctypes.CDLL(cython_lapack.__file__)
+    prefix = next(
+        (name for name in ("scipy_openblas", "openblas") if hasattr(library, f"{name}_set_num_threads")), None
+    )
+    if prefix is None:
+        yield
+        return
+    before, use = library[f"{prefix}_get_num_threads"](), library[f"{prefix}_set_num_threads"]
+    use(1)
+    try:
+        yield
+    finally:
+        use(before)
 
 
 def find_devices(kind: str | None) -> list[Any]:
