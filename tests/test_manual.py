@@ -11,6 +11,7 @@ from nbclient import NotebookClient
 
 from acpx.models.pigeon.settings import resolve_pigeons
 from acpx.settings.parts import Parts
+from acpx.settings.registry import PARTS, TASK
 from acpx.settings.robots import resolve_robots
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,7 +21,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("name", ["tour", "champion", "pigeon"])
+@pytest.mark.parametrize("name", [path.stem for path in sorted((ROOT / "notebooks").glob("*.ipynb"))])
 def test_a_notebook_is_stored_without_outputs_and_draws_its_figures(name, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
@@ -55,8 +56,9 @@ def test_the_manuals_studies_are_valid(command):
 
 
 def test_every_setting_is_in_the_manual():
-    manual = (ROOT / "docs" / "settings.md").read_text("utf-8")
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
     known = resolve_robots({}, Parts()).known | resolve_pigeons({}, Parts()).known
+    known |= {key for task in PARTS[TASK] for key in resolve_robots({TASK: task}, Parts()).known}
     assert {key for key in known if f"`{key}`" not in manual} == set()
 
 
