@@ -35,22 +35,23 @@ class Breeder(BreedingSettings):
 
     def tell(self, key: PRNGKeyArray, state: Genomes, scores: Scores, space: GeneSpace, fitness: Fitness) -> Genomes:
         """The elites take the first places unchanged, and children the rest."""
-        is_child = jnp.arange(len(state)) >= self.elites
         first, second = self._both_parents(key, scores, fitness)
+        ones, others = state[first], state[first if self.never_crosses else second]
 
-        def draw(shape: tuple[int]) -> tuple[Array, Array]:
-            coins, noise = random_words(key, shape, COINS), normal(random_words(key, shape, NOISE))
-            return coins, jnp.where(bernoulli(coins, self.mutation_rate), self.mutation_sd * noise, 0)
+        def crossed(shape: tuple[int, ...]) -> tuple[Array, Array]:
+            coins = random_words(key, shape, COINS)
+            return coins, jnp.where(coins & 1, ones.reshape(shape), others.reshape(shape))
 
-        if space.mutate:
-            coins = random_words(key, state.shape, COINS)
-            genes = state[first] if self.never_crosses else jnp.where(coins & 1, state[first], state[second])
-            mutated = jax.vmap(space.mutate)(jax.random.split(key, len(genes)), genes)
-        else:
-            coins, mutation = drawn_flat(key, state.shape, draw)
-            genes = jnp.where(coins & 1, state[first], state[second])
-            mutated = genes + mutation
-        return space.clip(jnp.where(is_child[:, None], mutated, genes))
+        def bred(shape: tuple[int]) -> Array:
+            (coins, genes), noise = crossed(shape), normal(random_words(key, shape, NOISE))
+            mutates = bernoulli(coins, self.mutation_rate) & (jnp.arange(shape[0]) >= self.elites * state.shape[1])
+            return genes + jnp.where(mutates, self.mutation_sd * noise, 0)
+
+        if not space.mutate:
+            return space.clip(drawn_flat(key, state.shape, bred))
+        genes = ones if self.never_crosses else crossed(state.shape)[1]
+        mutated = jax.vmap(space.mutate)(jax.random.split(key, len(genes)), genes)
+        return space.clip(jnp.where((jnp.arange(len(state)) >= self.elites)[:, None], mutated, genes))
 
     def parents(self, key: PRNGKeyArray, state: Genomes, scores: Scores, fitness: Fitness) -> Int[Array, " genomes"]:
         """A line of descent follows the first parent of a cross."""
