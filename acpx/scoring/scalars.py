@@ -80,13 +80,15 @@ class Scalariser:
         return cells(like.shape, [self.graph.input((), like.dtype) for _ in range(like.size)])
 
     def nodes(self, value: Value, like: Any) -> list[Node]:
+        """The value's scalars; or the value whole, if it is large."""
+        return list(self._apart(value).flat) if self.limits.allow(like) else [self._whole(value, like.dtype)]
+
+    def slots(self, value: Value, like: Any) -> list[Node]:
         """The value, divided as `input` would divide it."""
-        if not self.limits.allow(like):
-            return [self._whole(value, like.dtype)]
-        pieces = self._apart(value)
-        if _is_one_word(like):
-            return [self._words.get(tuple(pieces.flat)) or packed(self.graph, pieces)]
-        return list(pieces.flat)
+        if not (self.limits.allow(like) and _is_one_word(like)):
+            return self.nodes(value, like)
+        flags = self._apart(value)
+        return [self._words.get(tuple(flags.flat)) or packed(self.graph, flags)]
 
     def _run(self, closed: Any, values: Sequence[Value]) -> list[Value]:
         return run_jaxpr(closed, values, self._constant, self._equation)

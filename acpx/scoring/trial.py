@@ -69,7 +69,7 @@ class TrialGraph:
 
     def _as_slots(self, values: Sequence[Value], shapes: PyTree) -> list[Node]:
         likes = jax.tree.leaves(shapes)
-        return [node for value, like in zip(values, likes, strict=True) for node in self._scalarise.nodes(value, like)]
+        return [node for value, like in zip(values, likes, strict=True) for node in self._scalarise.slots(value, like)]
 
     def _of_the_carry(self, function: Callable[[Carry], Any]) -> list[Node]:
         return self._as_slots(*self._scalarise(function, self._shapes[1:], self._carry))
