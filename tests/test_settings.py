@@ -60,7 +60,7 @@ def test_a_study_is_its_axes_times_variants_times_repeats_without_twins():
     assert len(runs_of(None)) == 15
     assert len(runs_of("paper", axes={"agent.hidden": [2, 4]})) == 450 + 300  # p has no hidden layer.
     assert len(runs_of("paper", {"agent.occlusion": 3})) == 45
-    assert len(runs_of("sensitivity")) == 5 * 225 - 2 * 75
+    assert len(runs_of("sensitivity")) == 6 * 225 - 2 * 75
 
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.toml")), ids=lambda path: path.stem)

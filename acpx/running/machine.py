@@ -1,13 +1,13 @@
 """What this machine has: cores, memory and devices."""
 
-import ctypes
-from collections.abc import Iterator
-from contextlib import contextmanager
+import importlib
+from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
 import loky
 import psutil
+from threadpoolctl import threadpool_limits
 
 from acpx.running.cgroups import memory_limits
 from acpx.scoring.compiler import cpu
@@ -19,28 +19,13 @@ def core_count() -> int:
     return loky.cpu_count()
 
 
-@contextmanager
-def lapack_on_one_core() -> Iterator[None]:
+def lapack_on_one_core() -> AbstractContextManager:
     """JAX takes LAPACK from SciPy, as for the eigenvectors in CMA-ES.
 
-    OpenBLAS's last bits depend on the number of its threads, and those spin on cores that have other work. Another
-    library, or one whose names cannot be reached, is left as it is.
+    Its last bits depend on the number of its threads, and those spin on cores that have other work.
     """
-    from scipy.linalg import cython_lapack
-
-    library = ctypes.CDLL(cython_lapack.__file__)
-    prefix = next(
-        (name for name in ("scipy_openblas", "openblas") if hasattr(library, f"{name}_set_num_threads")), None
-    )
-    if prefix is None:
-        yield
-        return
-    before, use = library[f"{prefix}_get_num_threads"](), library[f"{prefix}_set_num_threads"]
-    use(1)
-    try:
-        yield
-    finally:
-        use(before)
+    importlib.import_module("scipy.linalg.cython_lapack")  # Only a library that is loaded can be limited.
+    return threadpool_limits(1, "blas")
 
 
 def find_devices(kind: str | None) -> list[Any]:

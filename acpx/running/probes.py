@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Array, PyTree
 
 from acpx.core.agent import Agent
-from acpx.core.task import fitness, start_states, trial_count
+from acpx.core.task import fitness, start_shapes, start_states, trial_count
 from acpx.core.traced_parts import TracedController, TracedTask
 from acpx.core.tracing import require
 from acpx.scoring.choice import some_genomes
@@ -25,6 +25,8 @@ from acpx.store.evidence import Probe
 SCALES = np.array([0.3, 1, 3, 10])
 """Of the motors, the weights and the inputs."""
 LEAST_WALKS, MOST_WALKS, MOST_STEPS = 256, 4096, 2000
+MOST_NUMBERS = 10_000_000
+"""Walks x steps x the size of a state. A large state gets fewer steps."""
 SHORT_STEPS, BINS = 8, 24
 NUDGE, SLACK = 1e-7, 1e-5
 """A probe is made again with a nudge. Where that matters, as in chaos, so would another machine's rounding."""
@@ -49,6 +51,8 @@ def probe_task(task: TracedTask) -> Probe:
     walks = int(np.clip(len(SCALES) * trials, LEAST_WALKS, MOST_WALKS))
     chosen, listed = np.linspace(0, trials, walks, endpoint=False).astype(int), task.readings()
     scales = np.resize(SCALES, walks)[:, None]
+    state_size = sum(like.size for like in jax.tree.leaves(start_shapes(task))) // trials
+    length = min(task.steps, int(np.clip(MOST_NUMBERS // max(walks * state_size, 1), SHORT_STEPS, MOST_STEPS)))
 
     def turn(nudge: Array, states: PyTree, time: Array) -> tuple[PyTree, tuple]:
         readings, done = jax.vmap(task.sense)(states), jax.vmap(task.done)(states)
@@ -70,7 +74,7 @@ def probe_task(task: TracedTask) -> Probe:
 
     def walk(nudge: Array) -> tuple:
         states = jax.tree.map(lambda leaf: leaf[chosen], start_states(task, jax.random.key(0)))
-        steps = jax.lax.scan(lambda *both: turn(nudge, *both), states, jnp.arange(min(task.steps, MOST_STEPS) + 1))[1]
+        steps = jax.lax.scan(lambda *both: turn(nudge, *both), states, jnp.arange(length + 1))[1]
         return *steps, fitness(task, 1 + _pattern((trials,), 0) / 2)
 
     seen, strange, readings, combined = _twice(walk)
