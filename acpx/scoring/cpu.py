@@ -19,7 +19,7 @@ from acpx.scoring.scalars import Limits
 from acpx.scoring.tiles import each_tile, even_tile, tiled
 from acpx.scoring.trial import Stretch, TrialGraph, graph_of
 
-LIMITS = Limits(axis=24, size=200, indexed=16)
+LIMITS = Limits(axis=16, size=200, indexed=16)
 """Past about 14 x 14, a matrix product is quicker whole."""
 TILE, TILE_OF_PRODUCTS = 320, 1600
 """Genomes x trials at a time. A tile in one kernel costs nothing to start, so it can fit the fastest cache."""
