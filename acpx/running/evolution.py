@@ -3,15 +3,16 @@
 import itertools
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 
+from acpx.core.agent import Agent
 from acpx.core.task import options
-from acpx.core.tracing import calling
+from acpx.core.tracing import calling, original
 from acpx.running.assembly import Assembler, blaming, occlusion_of
 from acpx.running.batch import advance, first_searches, save
 from acpx.running.checkpoint import ActiveRun, check_weight_names
@@ -125,10 +126,7 @@ class Evolution:
             if "probes" in record.facts:
                 changed = differing_parts(record.facts, {"probes": active.probes})
             else:
-                agent = active.program.agent
-                now = success_of(agent, record.whole().weights, active.occlusion, active.run.identity)
-                differs = differ_materially(now, record.success, 0.05 if options(agent.task).random else 1e-4)
-                changed = list(active.probes) if differs else []
+                changed = [] if _gets_its_score(active, record) else list(active.probes)
             if changed:
                 raise edited(record, changed)
 
@@ -179,3 +177,20 @@ class Evolution:
             else:
                 save(active, store, progress, stop)
         return going
+
+
+def _gets_its_score(active: ActiveRun, record: Record) -> bool:
+    """Format 1 traced the parts afresh in float64. A champion can feel the last bits of a constant, so try both."""
+    agent, weights = active.program.agent, record.whole().weights
+    share = 0.05 if options(agent.task).random else 1e-4
+
+    def agrees(agent: Agent) -> bool:
+        return not differ_materially(
+            success_of(agent, weights, active.occlusion, active.run.identity), record.success, share
+        )
+
+    if agrees(agent):
+        return True
+    with suppress(TypeError):  # Its state does not keep its types in float64.
+        return agrees(replace(agent, task=original(agent.task), controller=original(agent.controller)))
+    return False
