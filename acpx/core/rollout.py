@@ -54,8 +54,13 @@ def step(policy: Policy, weights: PyTree, carry: Carry, occluded: Flag) -> tuple
     agent, info = policy.step(weights, carry.agent, task.sense(carry.world), occluded)
     after = as_arrays(Carry(task.step(carry.world, info.motors), agent))
     if (done := options(task).done(carry.world)) is not None:
-        after = jax.tree.map(lambda old, new: jnp.where(done, old, new), carry, after)
+        after = either(done, carry, after)
     return after, info
+
+
+def either(first: Flag, one: PyTree, other: PyTree) -> PyTree:
+    """`jnp.where`, for two trees of one form."""
+    return jax.tree.map(lambda a, b: jnp.where(first, a, b), one, other)
 
 
 def time_loop(

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, PyTree
 
 from acpx.core.agent import Agent
+from acpx.core.rollout import either
 from acpx.core.task import fitness, start_shapes, start_states, trial_count
 from acpx.core.traced_parts import TracedController, TracedTask
 from acpx.core.tracing import require
@@ -62,9 +63,7 @@ def probe_task(task: TracedTask) -> Probe:
         motors = scales * _pattern((walks, task.motor_count), time) * (1 + nudge)
         after = jax.vmap(task.step)(states, motors)
         if done is not None:
-            after = jax.vmap(lambda ended, *both: jax.tree.map(lambda a, b: jnp.where(ended, a, b), *both))(
-                done, states, after
-            )
+            after = jax.vmap(either)(done, states, after)
         if listed is None:
             return after, (seen, False, readings[0])
         strange = ~(jnp.abs(readings[:, None] - listed[None]) <= 1e-5 * (1 + np.abs(listed[None]))).all(axis=2).any(

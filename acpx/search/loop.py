@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
+from acpx.core.rollout import either
 from acpx.search.generation import Metrics, Search
 
 LONGEST_CHUNK = 1024
@@ -43,7 +44,7 @@ def run_chunks(
 
     def turn(searches: Search, keys: PRNGKeyArray) -> tuple[Search, Array]:
         after, metrics = step(keys, searches)
-        return jax.vmap(_either)(searches.generation < ends, after, searches), jnp.stack(metrics)
+        return jax.vmap(either)(searches.generation < ends, after, searches), jnp.stack(metrics)
 
     def block(number: Int[Array, ""], carry: tuple[Search, Array]) -> tuple[Search, Array]:
         searches, rows = jax.lax.scan(turn, carry[0], jax.lax.dynamic_slice_in_dim(keys, number * BLOCK, BLOCK))
@@ -52,7 +53,3 @@ def run_chunks(
     blank = jnp.zeros((LONGEST_CHUNK, len(Metrics._fields), len(lengths)), jnp.float32)
     searches, rows = jax.lax.fori_loop(0, -(-lengths.max() // BLOCK), block, (searches, blank))
     return searches, Metrics(*rows.transpose(1, 2, 0))
-
-
-def _either(first: Array, one: Search, other: Search) -> Search:
-    return jax.tree.map(lambda a, b: jnp.where(first, a, b), one, other)
