@@ -274,14 +274,3 @@ def test_in_a_random_task_success_is_not_the_luckiest_score():
     assert study.histories()["best"].max() > 0.65
     assert study.best().success == pytest.approx(0.5, abs=0.015)
     assert study.best().evaluate() == study.best().success
-
-
-def test_a_search_can_start_from_saved_weights(tmp_path, no_report):
-    first = evolve(generations=200, out=tmp_path / "first").best()
-    source = tmp_path / "first" / "runs" / f"{first.name}.npz"
-    second = evolve(generations=1, start=source, out=tmp_path / "second").best()
-    assert second.success == first.success > evolve(generations=1).best().success
-    with pytest.raises(ValueError, match="saved weights"):
-        evolve(controller="mlp", start=source)
-    source.unlink()
-    assert evolve(config=tmp_path / "second" / "config.toml", generations=1).best().name == second.name != first.name

@@ -40,7 +40,15 @@ def half_width(standard_error: Any, degrees_of_freedom: Any, among: int = 1) -> 
 
 
 def conditions(summary: pd.DataFrame) -> pd.DataFrame:
-    """A row for each condition: its repeats' mean success, sd, 95% interval of the mean, worst and best."""
+    """A row for each condition: its repeats' mean success, sd, 95% interval of the mean, worst and best.
+
+    With a target, also how many `reached` it, and the median of the `evaluations` that it took.
+    """
+    optional = {
+        "reached": ("evaluations", "count"),
+        "evaluations": ("evaluations", _median_to_reach),
+        "warnings": ("warning", lambda notes: notes.astype(bool).sum()),
+    }
     keys = [*CONDITION, *swept(summary)]
     table = summary.groupby(keys, dropna=False, sort=False, as_index=False).agg(
         variant=("variant", "first"),
@@ -49,11 +57,16 @@ def conditions(summary: pd.DataFrame) -> pd.DataFrame:
         sd=("success", "std"),
         worst=("success", "min"),
         best=("success", "max"),
-        **{"warnings": ("warning", lambda notes: notes.astype(bool).sum())} if "warning" in summary else {},
+        **{name: how for name, how in optional.items() if how[0] in summary},
     )
     margin = half_width(table["sd"] / np.sqrt(table["repeats"]), table["repeats"] - 1)
     table = table.assign(low=table["mean"] - margin, high=table["mean"] + margin)
     return table if table["variant"].nunique() > 1 else table.drop(columns="variant")
+
+
+def _median_to_reach(evaluations: pd.Series) -> Any:
+    """The fewest by which half of the runs had got there. Leaving out those that never did would flatter a search."""
+    return evaluations.sort_values().iloc[(len(evaluations) - 1) // 2]
 
 
 class Setup(NamedTuple):

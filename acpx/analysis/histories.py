@@ -13,9 +13,9 @@ def histories(records: Sequence[Record], points: int | None = None) -> pd.DataFr
 
     def curve(record: Record) -> pd.DataFrame:
         arrays, last = record.whole().arrays, record.done
-        taken = (
-            np.arange(1, last + 1) if points is None else np.unique(np.geomspace(1, last, points).round().astype(int))
-        )
+        taken = np.arange(1, last + 1)
+        if points is not None:  # Repeats share their points, wherever a target ended each.
+            taken = np.unique(np.geomspace(1, record.allowed, points).round().astype(int).clip(max=last))
         success = {name: arrays[f"history_{name}"][taken - 1] for name in ("best", "mean")}
         return pd.DataFrame({"run": record.run.name, "generation": taken, **success})
 

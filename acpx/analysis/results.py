@@ -17,6 +17,7 @@ from acpx.settings.section import plain
 from acpx.store.evidence import differing_parts
 from acpx.store.folder import REPORTED, Folder, edited
 from acpx.store.record import Record, write_record
+from acpx.store.start import Start
 from acpx.store.tables import cell, in_order, to_csv
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Results(ABC):
         not_started: int = 0,
         parts: Parts | None = None,
         config: Config | None = None,
-        start: Record | None = None,
+        start: Start | None = None,
     ) -> None:
         self.folder = folder
         self._records = {record.run.name: record for record in in_order(records, self.SORTED_BY)}
@@ -142,7 +143,7 @@ class Results(ABC):
                 raise edited(stored[run.name], changed)
         for run, record in zip(runs, records, strict=True):
             with target.lock(run.name):
-                if (there := target.read(run)) is None or there.done < record.done:
+                if (there := target.read(run)) is None or (there.done, there.allowed) < (record.done, record.allowed):
                     write_record(target.file_of(run), replace(record.whole(), run=run))
         if self._config:
             target.announce(self._config, runs, self._start)

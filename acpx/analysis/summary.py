@@ -10,14 +10,14 @@ from acpx.analysis.model import model_named
 from acpx.settings.agent import OF_FEEDBACK
 from acpx.settings.registry import CONTROLLER, TASK
 from acpx.settings.robots import later_settings
-from acpx.settings.spec import FEEDBACK, OCCLUSION
+from acpx.settings.spec import FEEDBACK, OCCLUSION, TARGET
 from acpx.store.evidence import differ_materially
 from acpx.store.record import Record
 from acpx.store.tables import cells
 
 CONDITION = {"controller": CONTROLLER, "feedback": FEEDBACK, "occlusion": OCCLUSION}
 COLUMNS = ["run", *CONDITION, "repeat", "variant", "generations", "success", "fitness"]
-NOTES = ["restarts", "breakdowns", "warning"]
+NOTES = ["reached_in", "evaluations", "restarts", "breakdowns", "warning"]
 """Columns that are there only if some run has something to put in them."""
 
 
@@ -26,6 +26,7 @@ def robot_summary(records: Sequence[Record]) -> pd.DataFrame:
     table = pd.DataFrame([_row(record, absent) for record in records], columns=None if records else COLUMNS)
     notes = [name for name in NOTES if name in table and table[name].astype(bool).any()]
     unused = [key for key in absent if key in table and (table[key].dropna() == "none").all()]
+    table = table.astype(dict.fromkeys({"reached_in", "evaluations"} & {*notes}, "Int64"))
     return table[[*COLUMNS, *sorted(table.columns.difference([*COLUMNS, *NOTES, *unused])), *notes]]
 
 
@@ -33,8 +34,11 @@ def _row(record: Record, absent: dict[str, None]) -> dict[str, Any]:
     run, facts = record.run, record.facts
     fitness = model_named(run.settings[TASK]).fitness(record.success, facts["trials"])
     condition = [run.settings[key] for key in CONDITION.values()]
-    values = [run.name, *condition, run.repeat, run.variant, record.done, record.success, fitness]
+    values = [run.name, *condition, run.repeat, run.variant, record.allowed, record.success, fitness]
     notes = {"restarts": facts.get("restarts", 0), "breakdowns": facts.get("breakdowns", 0), "warning": warning(record)}
+    if run.settings.get(TARGET) is not None:
+        taken = record.done if record.reached else np.nan
+        notes |= {"reached_in": taken, "evaluations": taken * run.settings["search.population"]}
     left_out = [*CONDITION.values(), *(OF_FEEDBACK if run.settings[FEEDBACK] == "none" else ())]
     return dict(zip(COLUMNS, values, strict=True)) | cells({**absent, **run.settings}, *left_out) | notes
 

@@ -15,6 +15,7 @@ from acpx.settings.spec import FEEDBACK, FROM, OCCLUSION
 if TYPE_CHECKING:
     import pandas as pd
 
+    from acpx.api.robot import Robot
     from acpx.api.study import Study
     from acpx.models.pigeon.study import PigeonStudy
 
@@ -30,7 +31,7 @@ def evolve(
     repeats: int | None = None,
     generations: int | None = None,
     seed: int | None = None,
-    start: Source = None,
+    start: "Source | Robot | Study" = None,
     set: Settings | None = None,
     sweep: Settings | None = None,
     out: Source = None,
@@ -43,11 +44,12 @@ def evolve(
 
     `config` is a TOML file or the name of a shipped one; without it, the study is the paper's central comparison.
     The keywords replace what it says, and a list makes an axis. `task`, `controller` and `algorithm` take names or
-    objects of your own, and `start` a run file whose champion joins each first generation. `set` and `sweep` take any
-    setting by its dotted name. Nothing is written unless `out` names a folder, in which earlier work is not redone.
+    objects of your own. `start` is a robot or a run file, which joins each first generation; or a study or its folder,
+    from which each repeat takes its own last population. `set` and `sweep` take any setting by its dotted name.
+    Nothing is written unless `out` names a folder, in which earlier work is not redone.
     """
     named = {CONTROLLER: controller, FEEDBACK: feedback, OCCLUSION: occlusion, TASK: task, ALGORITHM: algorithm}
-    named |= {"repeats": repeats, "generations": generations, "seed": seed, FROM: start and str(start)}
+    named |= {"repeats": repeats, "generations": generations, "seed": seed, FROM: start}
     asked, share = request(ROBOTS, config, named, set, sweep), Shard.parse(shard) if shard else None
     from acpx.api.launch import launch
 

@@ -25,7 +25,7 @@ def joint_summary(studies: Sequence[Results], by: str) -> pd.DataFrame:
     kept: dict[tuple, tuple[str, Record]] = {}
     for name, study in zip(folder_names(studies), studies, strict=True):
         for record in (record for record in study._records.values() if record.finished):
-            key = (name if by == "folder" else "", record.run.fingerprint, record.done)
+            key = (name if by == "folder" else "", record.run.fingerprint, record.allowed)
             first, earlier = kept.setdefault(key, (name, record))
             if earlier.facts.get("success") != record.facts.get("success"):
                 raise InputError(f"{first} and {name} have different results for {record.run.name}: compare by folder")

@@ -33,6 +33,8 @@ def launch(
         raise InputError(f"--slurm {jobs}: should be 1 to {MOST_JOBS:,} jobs, and cannot go with --shard")
     store: Store = Folder(out) if out else Memory()
     if isinstance(store, Folder):
+        if request.start and request.start.folder == store.path.resolve():
+            raise InputError(f"{out} is the folder to start from, and must stay as it is: give another with --out")
         request = request._replace(runs=store.named_here(request.runs))
     runs = request.runs[shard.first :: shard.of] if shard else request.runs
     devices = find_devices("cpu" if jobs else device)  # The machine that submits jobs seldom has their GPUs.

@@ -1,23 +1,19 @@
 """From a call's keywords to a validated plan. Nothing here imports JAX, so a mistake is refused at once."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from acpx.settings.config import Config, read_config, shipped_config
 from acpx.settings.errors import InputError
 from acpx.settings.parts import METHODS, Parts, built_in_name, choose, is_own, settings_of
-from acpx.settings.registry import DEFAULT_PARTS, KINDS, PARTS, ROBOTS, TASK, Kind, imported
+from acpx.settings.registry import DEFAULT_PARTS, KINDS, PARTS, TASK, Kind, imported
 from acpx.settings.robots import resolve_robots
 from acpx.settings.runs import Request, plan
 from acpx.settings.section import Settings, dotted, plain, show
 from acpx.settings.spec import FROM, section_of
-
-if TYPE_CHECKING:
-    from acpx.store.record import Record
 
 Source = str | Path | None
 
@@ -34,13 +30,16 @@ def request(kind: Kind, source: Source, named: Settings, values: Settings | None
 
 def plan_robots(config: Config) -> Request:
     if FROM in config.axes or any(FROM in changes for changes in config.variants.values()):
-        raise InputError(f"{FROM} takes one run file for the whole study")
+        raise InputError(f"{FROM} takes one robot, study, run file or folder for the whole study")
     if FROM not in config.values:
         return plan(config, resolve_robots)
-    start = _read_start(show(config.values[FROM]), config.parts.folders)
-    digest = hashlib.sha256(b"".join(weights.tobytes() for weights in start.weights.values())).hexdigest()[:16]
-    config = config.changed({FROM: f"start-{digest}.npz"})  # The results folder keeps a copy under this name.
-    return plan(config, partial(resolve_robots, start=digest))._replace(start=start)
+    from acpx.api.starting import start_of
+
+    start = start_of(config.values[FROM], config)
+    planned = plan(config.changed({FROM: start.file_name}), partial(resolve_robots, start=start.digest))
+    for run in planned.runs:
+        start.stock_for(run)  # It refuses a run that has none.
+    return planned._replace(start=start)
 
 
 def _tables(config: Config) -> list[Mapping]:
@@ -129,23 +128,16 @@ def _unused(name: str, taken: Mapping[str, Any], value: Any) -> str:
     return next(free for free in names if taken.get(free, value) == value)
 
 
-def _read_start(name: str, folders: Iterable[Path]) -> "Record":
-    from acpx.store.record import read_record
-
-    places = [folder / Path(name).expanduser() for folder in folders]
-    if (path := next(filter(Path.is_file, places), None)) is None:
-        raise InputError(f"{FROM} = {name}: there is no such run file")
-    if (record := read_record(path)).kind != ROBOTS.name:
-        raise InputError(f"{FROM} = {name}: it holds {record.kind}, not a robot")
-    return record
+def own_names(config: Config) -> list[str]:
+    """Of the parts from outside acpx that it names."""
+    return [name for key in METHODS for name in _named_in(config, key) if is_own(key, show(name))]
 
 
 def given_parts(parts: Iterable[Any], source: Source) -> Parts:
     """The classes that the user gives again, by name, as objects or through a config. No other is ever imported."""
     config = read_config(source) if source else Config()
-    in_config = [name for key in METHODS for name in _named_in(config, key) if is_own(key, show(name))]
     classes: dict[str, type] = {}
-    for part in (*in_config, *parts):
+    for part in (*own_names(config), *parts):
         if isinstance(part, str):
             classes[part.strip().replace(".py:", ":")] = config.parts.imported("part", part.strip())
         else:

@@ -35,7 +35,9 @@ def evolve(
     task: Annotated[str | None, typer.Option(metavar="NAME", help="gymnax:NAME, or module:Name.")] = None,
     repeats: Annotated[int | None, typer.Option(metavar="N", help="Runs of each condition (5).")] = None,
     generations: Annotated[int | None, typer.Option(metavar="N", help="Of each run (20,000).")] = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="RUN_FILE", help="Start from its champion.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="PATH", help="A run file or folder to go on from.")
+    ] = None,
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Do one of N shares of the runs.")] = None,
     slurm: Annotated[int | None, typer.Option(metavar="N", help="Spread the runs over N Slurm jobs.")] = None,
     seed: options.Seed = None,

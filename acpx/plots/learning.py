@@ -63,9 +63,10 @@ def _in_one_panel(ax: Axes, lines: list, labels: list[str], controllers: list[st
 
 
 def _draw(ax: Axes, curves: pd.DataFrame, label: str, look: dict[str, Any], banded: bool) -> None:
-    best = curves.groupby("evaluations")["best"]
-    mean = best.mean()
+    """A run that ended at its target stays at its last value."""
+    best = curves.pivot(index="evaluations", columns="run", values="best").ffill()
+    mean = best.mean(axis=1)
     if banded:
-        ax.fill_between(mean.index, best.min(), best.max(), color=look["color"], alpha=0.13, linewidth=0)
+        ax.fill_between(mean.index, best.min(axis=1), best.max(axis=1), color=look["color"], alpha=0.13, linewidth=0)
     marker = "o" if len(mean) == 1 else ""
     ax.plot(mean, label=label, linewidth=1.3, color=look["color"], linestyle=look["linestyle"], marker=marker)

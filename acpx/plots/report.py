@@ -27,6 +27,7 @@ ABOUT_CONTROLS = """\
 Each row says what should be so if feedback simulates the hidden senses, and puts it to a control. Differences are in
 success, with 95% intervals over repeats. A row holds if its whole interval passes the test, and does not hold if none
 of it does. Only 4a, 4b, 8b and 8c tell a simulation from any other memory."""
+ABOUT_TARGET = "`reached` counts the repeats that got to the target, and half had got there by so many `evaluations`."
 ABOUT_FIGURES_P = " Here p is corrected for the contrasts of this figure alone."
 ABOUT_CURVES = "The best fitness in each generation, as a mean over repeats."
 
@@ -57,6 +58,7 @@ def write_robot_report(
         _add_figures(report, runs, parts, records)
     if records:
         report.add("## Every condition", "`low` to `high` is the 95% interval of the mean over repeats.")
+        report.add(*([ABOUT_TARGET] if "evaluations" in summary else []))
         report.table(conditions(summary))
     report.write()
 

@@ -63,12 +63,14 @@ def advance(batch: Sequence[ActiveRun], searches: Any, store: Store, progress: P
             length = int(np.clip(length * SECONDS_A_CHUNK / max(now - started, 1e-6), 1, LONGEST_CHUNK))
             due = stopping or now - last_save > SECONDS_BETWEEN_SAVES
             last_save, on_host = now if due else last_save, None
+            generations, champions = jax.device_get((searches.generation, searches.champion_fitness))
             for index, each in enumerate(batch):
-                if not (ran := int(chunk.length[index])):
+                if not (ran := int(generations[index]) - each.done):
                     continue
                 each.history.append(Metrics(*(rows[index, :ran].copy() for rows in metrics)))
-                each.done += ran
-                progress.report(done=ran, best=float(each.history[-1].best[-1]))
+                each.done, each.reached = each.done + ran, each.reaches(champions[index])
+                spared = each.run.length - each.done if each.reached else 0
+                progress.report(done=ran, skipped=spared, best=float(each.history[-1].best[-1]))
                 if due or not each.left:
                     on_host = on_host or jax.device_get(searches)
                     snapshot = replace(each, search=one_of(on_host, index), history=each.history[:])

@@ -18,8 +18,11 @@ from acpx.search.generation import Metrics, Search
 from acpx.settings.errors import InputError
 from acpx.settings.registry import ROBOTS
 from acpx.settings.runs import Run
+from acpx.settings.spec import TARGET
 from acpx.store.evidence import Probe
 from acpx.store.record import Record, versions
+
+ROUNDING = 3e-7
 
 
 def check_weight_names(shapes: Shapes) -> None:
@@ -44,6 +47,8 @@ class ActiveRun:
     occlusion: Occlusion
     rates: dict[str, np.float32]
     probes: dict[str, Probe]
+    target: float | None = None
+    reached: bool = False
     search: Search | None = None
     history: list[Metrics] = field(default_factory=list)
     done: int = 0
@@ -52,13 +57,36 @@ class ActiveRun:
 
     @property
     def left(self) -> int:
-        return max(self.run.length - self.done, 0)
+        return 0 if self.reached else max(self.run.length - self.done, 0)
+
+    def reaches(self, fitness: float) -> bool:
+        return bool(fitness >= self._threshold)
+
+    @property
+    def _threshold(self) -> np.float32:
+        """Just below the target: in float32, a mean can fall short of the fraction that it stands for."""
+        return np.float32(np.inf if self.target is None else self.target - ROUNDING * abs(self.target))
+
+    def as_asked(self, record: Record) -> Record:
+        """Its stored record, under the length and the target that are asked of it now."""
+        reached = self.reaches(record.search_success)
+        length = max(self.run.length, record.run.length if reached else 0)
+        run = replace(record.run, length=length)
+        if run.settings.get(TARGET) == (target := self.run.settings[TARGET]) and reached == record.reached:
+            return replace(record, run=run)
+        facts = {**record.facts, "reached": self.target if reached else None}
+        return replace(record, run=replace(run, settings={**run.settings, TARGET: target}), facts=facts)
+
+    def went_past_the_target(self, record: Record) -> bool:
+        """Whether the stored run may have gone on where this one would have ended."""
+        return self.reaches(record.search_success) and not (record.reached and record.facts["reached"] <= self.target)
 
     def chunk(self, length: int) -> Chunk:
         """It ends at the next generation that is to be kept, if not before."""
         if every := self.program.search.lineage:
             length = min(length, every - self.done % every)
-        return Chunk(key_words(self.run.identity), self.occlusion, self.rates, np.minimum(length, self.left))
+        words = key_words(self.run.identity)
+        return Chunk(words, self.occlusion, self.rates, np.minimum(length, self.left), np.array(self._threshold))
 
     def resumed(self, record: Record | None) -> "ActiveRun":
         """A copy that goes on from the record. Without one, its search is still to begin."""
@@ -76,8 +104,8 @@ class ActiveRun:
         history = [Metrics(record.arrays["history_best"], record.arrays["history_mean"])]
         run = replace(self.run, variant=record.run.variant)
         kept = from_arrays(arrays, every, record.done) if (every := self.program.search.lineage) else []
-        devices = record.facts["devices"]
-        return replace(self, run=run, search=search, history=history, done=record.done, devices=devices, ancestry=kept)
+        so_far = {"done": record.done, "reached": record.reached, "devices": record.facts["devices"]}
+        return replace(self, run=run, search=search, history=history, ancestry=kept, **so_far)
 
     def _named_afresh(self, record: Record, layout: Search) -> Mapping[str, np.ndarray]:
         """Format 1 numbered the arrays: the generation, the optimiser's, two for restarts, and two for the champion."""
@@ -114,6 +142,7 @@ class ActiveRun:
             "success": found if np.isfinite(found) else None,
             "confirmed": False,
             "search_success": found if np.isfinite(found) else None,
+            "reached": self.target if self.reached else None,
             "restarts": int(search.restarts),
             "breakdowns": int(search.breakdowns),
             "trials": self.program.trials,

@@ -50,6 +50,8 @@ def advance_on_cores(program: "Program", chunk: "Chunk", searches: Search, size:
         words, starts, genomes = ask(chunk, search)
         scores = scored_in_pieces(partial(score, starts, chunk.occlusion), np.asarray(genomes), size)
         search, rows[:, 0, turn] = tell(chunk, words, search, scores)
+        if float(search.champion_fitness) >= float(chunk.target):
+            break
     return jax.tree.map(lambda leaf: np.asarray(leaf)[None], search), Metrics(*rows)
 
 

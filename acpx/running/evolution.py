@@ -1,6 +1,7 @@
 """Evolving a list of runs: on a CPU each on a core of its own, on GPUs in batches."""
 
 import itertools
+import logging
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -29,11 +30,12 @@ from acpx.scoring.reference import success_of
 from acpx.settings.errors import InputError, ProtocolError
 from acpx.settings.runs import Request, Run
 from acpx.settings.section import show
-from acpx.settings.spec import FROM, Spec
+from acpx.settings.spec import TARGET, Spec
 from acpx.store.evidence import differ_materially, differing_parts
 from acpx.store.folder import Store, edited
 from acpx.store.record import Record
 
+log = logging.getLogger("acpx")
 MOST_CLAIMS = 512
 """Each run that is worked on holds its lock file open, and a process may usually open 1,024 files."""
 MOST_AT_ONCE = 16
@@ -57,6 +59,10 @@ class Evolution:
             for run in request.runs:
                 active = self._active(run)
                 self.batches.setdefault(active.program, []).append(active)
+                if self._start:
+                    self._start.check_against(run, active.program.agent.shapes, active.program.agent.encoding.genes)
+        if any(spec.search.target and each.target is None for spec, each in self._by_spec.items()):
+            log.warning("%s = ceiling: where acpx can prove none, the runs go on to their last generation.", TARGET)
         if in_memory:
             needed = HISTORY_BYTES * sum(run.length for run in request.runs)
             require_memory(needed, cpu(), "keeping this many generations in memory, without a folder,")
@@ -66,7 +72,9 @@ class Evolution:
             agent, whole = self._assembler.agent(spec), self._assembler.optimiser(spec)
             (optimiser, rates), occlusion = split_rates(whole), occlusion_of(spec, agent)
             scorer = CPUScorer.of(agent, range(*occlusion)) if is_one_cpu(self._devices) else None
-            program = Program(agent, optimiser, spec.search, tuple(self._devices), scorer)
+            program = Program(
+                agent, optimiser, spec.search.model_copy(update={"target": None}), tuple(self._devices), scorer
+            )
             if program not in self._programs:
                 self._check(self._programs.setdefault(program, program), run)
             try:
@@ -75,7 +83,8 @@ class Evolution:
                 raise ProtocolError(
                     f"{' or '.join(str(part) for part in spec.parts if ':' in part.name)}: {error}"
                 ) from None
-            self._by_spec[spec] = ActiveRun(run, self._programs[program], occlusion, rates, probes)
+            target = _ceiling(spec, agent) if spec.search.target == "ceiling" else spec.search.target
+            self._by_spec[spec] = ActiveRun(run, self._programs[program], occlusion, rates, probes, target)
         return replace(self._by_spec[spec], run=run)
 
     def _check(self, program: Program, run: Run) -> None:
@@ -88,16 +97,6 @@ class Evolution:
         sizes = program.search.population, agent.encoding.genes, program.trials
         what = "a run of {:,} genomes x {:,} genes x {:,} trials".format(*sizes)
         require_memory(needed, self._devices[0], f"{what} (search.population)")
-        if self._start is not None:
-            found = {name: array.shape for name, array in self._start.weights.items()}
-            if (
-                found != {name: tuple(shape) for name, shape in agent.shapes.items()}
-                or len(self._start.genome) != agent.encoding.genes
-            ):
-                raise InputError(
-                    f"{FROM}: the saved weights are {found}, and {run.name} needs {agent.shapes}. "
-                    "Give the controller, its size and the feedback of the saved run."
-                )
 
     @property
     def method(self) -> str:
@@ -120,6 +119,11 @@ class Evolution:
                 raise InputError(
                     f"{record.path} was evolved with search.lineage = {show(had)}, which cannot change on the way. "
                     "Keep to that, or give another folder with --out."
+                )
+            if active.went_past_the_target(record):
+                raise InputError(
+                    f"{record.path} has already gone past {TARGET} = {show(active.run.settings[TARGET])}. "
+                    "Raise or drop the target, or give another folder with --out."
                 )
             if not active.probes:
                 continue
@@ -151,7 +155,7 @@ class Evolution:
             with ExitStack() as locks, jax.enable_x64(False), jax.default_device(self._devices[0]):
                 claimed = [locks.enter_context(store.claim(each.run)) for each in batch]
                 if going := self._resume(list(itertools.compress(batch, claimed)), store, progress, stop):
-                    planted = self._start and [self._start.genome[None]] * len(going)
+                    planted = self._start and [self._start.stock_for(each.run).genomes for each in going]
                     advance(going, first_searches(going, planted), store, progress, stop)
             return [each for each, ours in zip(batch, claimed, strict=True) if not ours] or None
 
@@ -164,12 +168,12 @@ class Evolution:
         """Those that have generations to go."""
         going = []
         for each in batch:
-            record = store.read(each.run)
-            if record:
-                record = replace(record, run=replace(record.run, length=each.run.length))
-                progress.report(
-                    skipped=min(record.done, each.run.length), finished=record.finished, best=record.success
-                )
+            stored = store.read(each.run)
+            if record := stored and each.as_asked(stored):
+                if record.finished and (record.run.settings, record.allowed) != (stored.run.settings, stored.allowed):
+                    store.write(record)
+                skipped = min(record.allowed, each.run.length)
+                progress.report(skipped=skipped, finished=record.finished, best=record.success)
             if record and record.finished:
                 continue
             if (active := each.resumed(record)).left:
@@ -177,6 +181,12 @@ class Evolution:
             else:
                 save(active, store, progress, stop)
         return going
+
+
+def _ceiling(spec: Spec, agent: Agent) -> float | None:
+    """A built-in task may prove one. It binds the task's own score, and a search under controls goes by another."""
+    prove = getattr(agent.task, "ceiling", None)
+    return prove(spec) if prove and agent == agent.plain else None
 
 
 def _gets_its_score(active: ActiveRun, record: Record) -> bool:

@@ -44,6 +44,7 @@ class Chunk(NamedTuple):
     occlusion: Occlusion
     rates: dict[str, Any]
     length: Int[np.ndarray, " runs"]
+    target: Float[np.ndarray, " runs"]  # A champion's fitness that ends the run. Infinite if there is none.
 
 
 def split_rates(optimiser: Any) -> tuple[Any, dict[str, np.float32]]:
@@ -150,7 +151,7 @@ class Program:
 
         def run(loop: Callable, each: Callable, chunk: Chunk, searches: Search) -> tuple[Search, Metrics]:
             step = partial(self._generation, scorer, each, chunk)
-            return without_keys(loop(step, as_key(chunk.key), self.with_keys(searches), chunk.length))
+            return without_keys(loop(step, as_key(chunk.key), self.with_keys(searches), chunk.length, chunk.target))
 
         if not self.batched:
             one = run(run_chunk, alone, *jax.tree.map(lambda leaf: leaf[0], (chunk, searches)))

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from acpx.core.rollout import either
-from acpx.search.generation import Metrics, Search
+from acpx.search.generation import Metrics, Scalar, Search
 
 LONGEST_CHUNK = 1024
 BLOCK = 16
@@ -21,21 +21,32 @@ def _chunk_keys(key: PRNGKeyArray, first: Int[Array, ""]) -> PRNGKeyArray:
     return jax.vmap(jax.random.fold_in, (None, 0))(key, first + jnp.arange(LONGEST_CHUNK, dtype=jnp.int32))
 
 
-def run_chunk(step: Generation, key: PRNGKeyArray, search: Search, length: Int[Array, ""]) -> tuple[Search, Metrics]:
-    """Run `length` more generations, `LONGEST_CHUNK` at most. That many of the metrics are filled in."""
-    keys = _chunk_keys(key, search.generation)
+def _goes_on(search: Search, end: Int[Array, "..."], target: Float[Array, "..."] | float) -> Bool[Array, "..."]:
+    return (search.generation < end) & (search.champion_fitness < target)
 
-    def turn(index: Int[Array, ""], carry: tuple[Search, Metrics]) -> tuple[Search, Metrics]:
+
+def run_chunk(
+    step: Generation, key: PRNGKeyArray, search: Search, length: Int[Array, ""], target: Scalar | float = jnp.inf
+) -> tuple[Search, Metrics]:
+    """Run `length` more generations, `LONGEST_CHUNK` at most, unless the champion reaches the target first.
+
+    As many of the metrics are filled in as generations were run.
+    """
+    keys, first = _chunk_keys(key, search.generation), search.generation
+
+    def turn(carry: tuple[Search, Metrics]) -> tuple[Search, Metrics]:
+        index = carry[0].generation - first
         search, metrics = step(keys[index], carry[0])
         return search, jax.tree.map(lambda rows, row: rows.at[index].set(row), carry[1], metrics)
 
-    return jax.lax.fori_loop(0, length, turn, (search, Metrics(*jnp.zeros((2, LONGEST_CHUNK), jnp.float32))))
+    blank = Metrics(*jnp.zeros((2, LONGEST_CHUNK), jnp.float32))
+    return jax.lax.while_loop(lambda carry: _goes_on(carry[0], first + length, target), turn, (search, blank))
 
 
 def run_chunks(
-    step: Generation, keys: PRNGKeyArray, searches: Search, lengths: Int[Array, " runs"]
+    step: Generation, keys: PRNGKeyArray, searches: Search, lengths: Int[Array, " runs"], targets: Float[Array, " runs"]
 ) -> tuple[Search, Metrics]:
-    """`run_chunk` for a batch of runs, which `step` takes together. A run stands still past its own length.
+    """`run_chunk` for a batch of runs, which `step` takes together. A run stands still past its own end.
 
     A GPU waits for the host at each turn of a loop of unknown length, so the turns here are blocks of fixed length.
     """
@@ -44,7 +55,7 @@ def run_chunks(
 
     def turn(searches: Search, keys: PRNGKeyArray) -> tuple[Search, Array]:
         after, metrics = step(keys, searches)
-        return jax.vmap(either)(searches.generation < ends, after, searches), jnp.stack(metrics)
+        return jax.vmap(either)(_goes_on(searches, ends, targets), after, searches), jnp.stack(metrics)
 
     def block(number: Int[Array, ""], carry: tuple[Search, Array]) -> tuple[Search, Array]:
         searches, rows = jax.lax.scan(turn, carry[0], jax.lax.dynamic_slice_in_dim(keys, number * BLOCK, BLOCK))

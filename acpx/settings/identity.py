@@ -9,8 +9,8 @@ from pathlib import Path
 from acpx.settings.config import flatten
 from acpx.settings.section import Settings
 
-ONLY_RECORDING = ("search.lineage",)
-"""Settings that decide what is kept of a run, and leave its search as it is."""
+SAME_SEARCH = ("search.lineage", "search.target")
+"""Settings that decide what is kept of a run and when it ends, and leave its search as it is."""
 
 
 @cache
@@ -25,5 +25,5 @@ def identity_of(settings: Settings, repeat: int = 0, own_defaults: Settings | No
     section, must be none by default, and so changes no old run.
     """
     usual = {**baseline(), **(own_defaults or {})}
-    changed = {key: value for key, value in settings.items() if value != usual.get(key) and key not in ONLY_RECORDING}
+    changed = {key: value for key, value in settings.items() if value != usual.get(key) and key not in SAME_SEARCH}
     return hashlib.sha256(json.dumps([changed, repeat], sort_keys=True).encode()).hexdigest()

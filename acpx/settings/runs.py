@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from acpx.settings.config import MOST_RUNS, Config
 from acpx.settings.errors import InputError, suggest
+from acpx.settings.identity import SAME_SEARCH
 from acpx.settings.parts import Parts
 from acpx.settings.registry import KINDS
 from acpx.settings.section import Settings, show
@@ -70,7 +71,7 @@ Resolver = Callable[[Settings, Parts], Resolved]
 class Request(NamedTuple):
     runs: list[Run]
     config: Config  # With the defaults filled in.
-    start: Any = None  # The `Record` that the searches start from.
+    start: Any = None  # The `Start` that the searches start from.
 
 
 def points(config: Config) -> Iterator[dict[str, Any]]:
@@ -89,11 +90,7 @@ def plan(config: Config, resolve: Resolver) -> Request:
     for (variant, changes), point in itertools.product(variants.items(), points(config)):
         resolved.append(resolve({**point, **changes}, config.parts))
         for run in resolved[-1].runs:
-            if runs.setdefault(run.fingerprint, replace(run, variant=variant)).length != run.length:
-                raise InputError(
-                    "generations cannot be an axis, nor all that sets a variant apart: "
-                    "a longer run contains the shorter, in its history"
-                )
+            _refuse_another_ending(run, runs.setdefault(run.fingerprint, replace(run, variant=variant)))
         _refuse_above_limit(len(runs))
 
     known = sorted(frozenset().union(*(each.known for each in resolved)))
@@ -108,6 +105,15 @@ def plan(config: Config, resolve: Resolver) -> Request:
         if key not in used and section_of(key) == "search":
             log.warning("%s is ignored: no optimiser of this study has that setting.", key)
     return Request(named_apart(runs.values()), replace(config, values=_filled_in(config, resolved)))
+
+
+def _refuse_another_ending(run: Run, same: Run) -> None:
+    differ = [key for key in SAME_SEARCH if run.settings.get(key) != same.settings.get(key)]
+    if differ or run.length != same.length:
+        raise InputError(
+            f"{differ[0] if differ else 'generations'} cannot be an axis, nor all that sets a variant apart: "
+            "the search is the same, and the run that goes furthest or keeps most contains the others"
+        )
 
 
 def _filled_in(config: Config, resolved: list[Resolved]) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """The settings under [search]."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from acpx.settings.errors import InputError
 from acpx.settings.section import NONE_ALLOWED, Real, Section, Whole, one_of
@@ -15,7 +15,7 @@ class SearchSettings(Section):
     """What holds for every optimiser. It starts from `population` genomes, uniform within `init_range` of 0.
 
     It starts so again after `restart_after` generations in which its best fitness has not risen. With `lineage`, it
-    keeps its genomes' ancestors from every so many generations.
+    keeps its genomes' ancestors from every so many generations. It ends when its champion reaches the `target`.
     """
 
     population: Whole = Field(default=100, ge=2, le=1_000_000)
@@ -23,6 +23,16 @@ class SearchSettings(Section):
     restart_after: Annotated[Annotated[Whole, Field(ge=1, le=10_000_000)] | None, NONE_ALLOWED] = None
     lineage: Annotated[Annotated[Whole, Field(ge=1, le=10_000_000)] | None, NONE_ALLOWED] = None
     weight_limit: Annotated[Annotated[Real, Field(gt=0, le=1e30)] | None, NONE_ALLOWED] = None
+    target: Annotated[Annotated[Real, Field(ge=-1e30, le=1e30)] | Literal["ceiling"] | None, NONE_ALLOWED] = None
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _in_any_case(cls, target: Any) -> Any:
+        if not isinstance(target, str) or any(map(str.isdigit, target)):
+            return target
+        if target.lower() not in ("ceiling", "none"):
+            raise ValueError('should be a number or "ceiling"')
+        return target.lower()
 
 
 class BreedingSettings(Section):

@@ -11,6 +11,7 @@ from acpx.settings.search import SearchSettings
 from acpx.settings.section import Section, Settings, read_section, within
 
 FEEDBACK, OCCLUSION = "agent.feedback", "agent.occlusion"
+TARGET = "search.target"
 FROM = "search.from"
 """In a config, what the searches start from. In a run's settings, a hash of that."""
 SHARED: Mapping[str, type[Section]] = {"agent": Mechanisms, "search": SearchSettings}

@@ -18,10 +18,10 @@ from filelock import FileLock, Timeout
 from acpx.settings.config import Config
 from acpx.settings.errors import InputError
 from acpx.settings.runs import Run, named_apart
-from acpx.settings.spec import FROM
 from acpx.store.files import OwnFiles
 from acpx.store.first_release import files_of_first_release
 from acpx.store.record import DamagedFile, ForeignFile, Record, read_record, write_record
+from acpx.store.start import Start
 
 log = logging.getLogger("acpx")
 SECONDS_BETWEEN_SAVES = 20.0
@@ -109,7 +109,9 @@ class Folder:
         """Every sound run in the folder, without its arrays, and with the length that was last asked of it."""
         asked = self.asked()
         return [
-            replace(record, run=replace(record.run, length=asked.get(record.run.name, record.run.length)))
+            replace(record, run=replace(record.run, length=asked[record.run.name]))
+            if record.run.name in asked and not record.reached
+            else record
             for record in self._stored(warn, verify=True)
         ]
 
@@ -178,20 +180,21 @@ class Folder:
             raise InputError(f"{self.path} holds {others.pop()}: give the {kind} a folder of their own with --out")
         return records
 
-    def announce(self, config: Config, runs: Sequence[Run], start: Record | None) -> None:
+    def announce(self, config: Config, runs: Sequence[Run], start: Start | None) -> None:
         """Record what is now asked of the folder."""
         with self.lock():
             if start:
-                self._keep_start(self.path / config.values[FROM], start)
+                self._keep_start(start)
             self._keep_config(config.to_toml().encode())
             self.own.write_text(self.path / "asked.json", json.dumps({run.name: run.length for run in runs}, indent=0))
         self._relabel(runs)
 
-    def _keep_start(self, path: Path, start: Record) -> None:
+    def _keep_start(self, start: Start) -> None:
+        path = self.path / start.file_name
         with suppress(FileNotFoundError, DamagedFile):
-            if _weight_bytes(read_record(path)) == _weight_bytes(start):
+            if Start(read_record(path)).digest == start.digest:
                 return
-        write_record(path, start, self.own.write)
+        write_record(path, start.record, self.own.write)
 
     def _keep_config(self, text: bytes) -> None:
         """As config.toml, once the earlier one has a number. If that file is the user's, this one gets the number."""
@@ -232,10 +235,6 @@ def edited(record: Record, keys: Sequence[str]) -> InputError:
         f"{parts} has been edited since it made {record.path or record.run.name}, and now acts otherwise. "
         "Restore the code, or give another folder with --out."
     )
-
-
-def _weight_bytes(record: Record) -> list[bytes]:
-    return [record.arrays[name].tobytes() for name in record.facts.get("weights", ())]
 
 
 def _set_aside(path: Path) -> Path:

@@ -43,7 +43,17 @@ class Record:
 
     @property
     def finished(self) -> bool:
-        return self.done >= self.run.length and self.facts.get("confirmed", True)
+        return (self.reached or self.done >= self.run.length) and self.facts.get("confirmed", True)
+
+    @property
+    def reached(self) -> bool:
+        """Whether it ended at its target."""
+        return self.facts.get("reached") is not None
+
+    @property
+    def allowed(self) -> int:
+        """The length that its result stands for. A run that ended at its target is a result for all it was allowed."""
+        return max(self.done, self.run.length) if self.reached else self.done
 
     def whole(self) -> "Record":
         """With its arrays. It is all read afresh, so the facts match the arrays even if the run has moved on."""
@@ -53,6 +63,12 @@ class Record:
     def success(self) -> float:
         """The champion's. NaN if it has none."""
         return np.nan if self.facts["success"] is None else self.facts["success"]
+
+    @property
+    def search_success(self) -> float:
+        """The search's own figure for the champion, which format 1 did not keep."""
+        found = self.facts.get("search_success", self.success)
+        return np.nan if found is None else found
 
     @property
     def genome(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock
@@ -22,6 +23,7 @@ from acpx.settings.section import dotted, show
 from acpx.settings.spec import Spec
 from acpx.store.files import write_text
 
+WITHOUT_MEMORY = ("p", "mlp")
 MOST_TRIALS, MOST_STEPS = 160, 40
 MOST_SETS, QUICK_SETS = 1_000_000, 60_000
 MOST_SHARED_MAPS, MOST_MAP_STEPS = 2e7, 5e11
@@ -45,8 +47,8 @@ def ceilings(spec: Spec, memoryless: bool = False, quick_at: Sequence[int] | Non
     quick = quick_at is not None
     times = quick_at or range(world.steps + 1 if start is None else world.steps + 2 - start)
     stretches = [range(first := world.steps - time if start is None else start - 1, first + time) for time in times]
-    trials = 2 * world.width * len(world.catch + world.avoid)
-    if trials > MOST_TRIALS or world.steps > MOST_STEPS:
+    trials = world.trial_count
+    if _is_too_large(world):
         raise TooLarge(
             f"this world has {trials:,} trials of {world.steps:,} steps (task.width, catch, avoid and steps), "
             f"and the limit for ceilings is {MOST_TRIALS} trials of {MOST_STEPS} steps"
@@ -62,6 +64,23 @@ def ceilings(spec: Spec, memoryless: bool = False, quick_at: Sequence[int] | Non
             if not quick:
                 raise
     return table.filter(["occlusion", "trials", *columns, "memoryless"])
+
+
+def ceiling_of(spec: Spec) -> float:
+    """The lowest ceiling that binds this run's robots and takes a second or two to find, as a success."""
+    world, rules = world_of(spec), spec.mechanisms
+    if _is_too_large(world):
+        return 1.0
+    solvers = [_any_robot]
+    if spec.controller.name in WITHOUT_MEMORY and rules.feedback == "none":
+        solvers.append(_memoryless)
+    normalised, occluded = rules.normalise and rules.feedback != "always", rules.occluded_steps(world.steps)
+    found = [_cached(_or_all(solve), world, normalised, [occluded], quick=True)[0] for solve in solvers]
+    return min(found) / world.trial_count
+
+
+def _is_too_large(world: FallingWorld) -> bool:
+    return world.trial_count > MOST_TRIALS or world.steps > MOST_STEPS
 
 
 def world_of_a_study(runs: Sequence[Run]) -> Spec:
@@ -138,9 +157,23 @@ def _memoryless(world: FallingWorld, normalised: bool, stretches: list[range], q
     return [search.solve(world.steps, occluded)[0] for occluded in stretches]
 
 
+def _or_all(solve: Callable) -> Callable:
+    """A solver that gives every trial where this one gives up. It has a cache of its own, so that where a run ends does
+    not depend on what `acpx ceilings` has been asked before."""
+
+    def settle(world: FallingWorld, *arguments: Any) -> list[int]:
+        try:
+            return solve(world, *arguments)
+        except TooLarge:
+            return [world.trial_count]
+
+    settle.__name__ = f"{solve.__name__}_or_all"
+    return settle
+
+
 def proofs_of_feedback(summary: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """Where `p` or `mlp` beats the memoryless ceiling of its world. Nothing but feedback can have done that."""
-    runs = summary[summary["controller"].isin(["p", "mlp"]) & (summary["feedback"] != "none")]
+    runs = summary[summary["controller"].isin(WITHOUT_MEMORY) & (summary["feedback"] != "none")]
     runs = runs.merge(table[["occlusion", "trials", "memoryless"]], on="occlusion")
     runs = runs.assign(correct=(runs["success"] * runs["trials"]).round().astype(int))
     runs = runs.assign(above=runs["correct"] > runs["memoryless"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from acpx.analysis.verdicts import CANNOT_TELL
-from acpx.models.falling_objects.ceilings import ceilings, command_for, proofs_of_feedback
+from acpx.models.falling_objects.ceilings import WITHOUT_MEMORY, ceilings, command_for, proofs_of_feedback
 from acpx.models.falling_objects.claims import claims_of
 from acpx.models.falling_objects.figures import success_by_occlusion
 from acpx.plots.document import Document
@@ -49,7 +49,7 @@ def _add_ceilings(report: Document, runs: pd.DataFrame, limits: pd.DataFrame, sp
     if limits.shape[1] > 2:
         report.add("The most correct trials that a robot can reach.")
         report.table(limits)
-    if not (runs["controller"].isin(["p", "mlp"]) & (runs["feedback"] != "none")).any():
+    if not (runs["controller"].isin(WITHOUT_MEMORY) & (runs["feedback"] != "none")).any():
         return
     if "memoryless" not in limits:
         report.add("For the ceilings that take longer, run this and then `acpx report` again:")

@@ -31,6 +31,10 @@ class FallingWorld(Section):
     def sensor_count(self) -> int:
         return len(self.sensors)
 
+    @property
+    def trial_count(self) -> int:
+        return 2 * self.width * len(self.catch + self.avoid)
+
     @field_validator("reach", mode="before")
     @classmethod
     def _distance_or_overlap(cls, reach: Any) -> Any:
@@ -57,7 +61,7 @@ class FallingWorld(Section):
             raise ValueError("task.sensors is empty: the robot needs a sensor")
         if not self.catch + self.avoid:
             raise ValueError("task.catch and task.avoid are both empty: there is nothing to drop")
-        if (trials := 2 * self.width * len(self.catch + self.avoid)) > MOST_TRIALS:
+        if (trials := self.trial_count) > MOST_TRIALS:
             raise ValueError(f"task.width, catch and avoid give {trials:,} trials, and the limit is {MOST_TRIALS:,}")
         if both := set(self.catch) & set(self.avoid):
             raise ValueError(f"size {min(both)} is in both task.catch and task.avoid")

@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, UInt32
 
 from acpx.core.random import bernoulli, next_words, random_words
 from acpx.models.falling_objects.settings import FallingWorld
+from acpx.settings.spec import Spec
 
 HUGE_OUTPUT = 65_536
 """An output this large means no move. Else evolution finds outputs whose lost bits leak the object's class."""
@@ -93,6 +94,12 @@ class FallingObjects(FallingWorld):
             return None
         with jax.ensure_compile_time_eval():
             return np.unique(jax.jit(lambda: jax.vmap(self.sense)(self.trials()))(), axis=0)
+
+    def ceiling(self, spec: Spec) -> float | None:
+        """A success that the robots of such a run cannot pass."""
+        from acpx.models.falling_objects.ceilings import ceiling_of
+
+        return None if self.random else ceiling_of(spec)
 
     def _short_of_opposite(self, gap: Float[Array, "..."]) -> Float[Array, "..."]:
         """How far two places are from facing each other across the ring: half of it, less the way between them."""

@@ -1,6 +1,7 @@
 """A falling-object world as sets of trials, read off the task's own methods, for the searches that find ceilings."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import jax
 import jax.numpy as jnp
@@ -29,6 +30,7 @@ class WorldSets:
         return self.wins.shape[1]
 
 
+@lru_cache(4)
 def world_sets(world: FallingWorld, normalised: bool) -> WorldSets:
     task = FallingObjects(**dict(world))
     moves = np.arange(task.width) - task.width // 2
