@@ -42,8 +42,8 @@ def test_five_runs_on_four_devices_give_champions_that_the_plain_simulator_confi
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"task.noise": 0.05, "search.restart_after": 6, "search.algorithm": "lexicase"}],
-    ids=["plain", "noise and restarts"],
+    [{"search.target": 0.7}, {"task.noise": 0.05, "search.restart_after": 6, "search.algorithm": "lexicase"}],
+    ids=["a target", "noise and restarts"],
 )
 def test_a_batch_takes_up_runs_from_a_cpu_each_at_its_own_generation(settings, tmp_path, use_four_devices):
     whole = {"sweep": {"search.mutation_sd": [1, 3]}, "occlusion": [1, 4], "generations": 45, "set": settings}

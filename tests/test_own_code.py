@@ -172,7 +172,7 @@ def test_a_success_that_cannot_be_trusted_is_marked_in_the_table_and_the_report(
     assert warning in (tmp_path / "report.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("algorithm", ["ga", "lexicase", "es", "evosax:SimpleGA"])
+@pytest.mark.parametrize("algorithm", ["ga", "lexicase", "dalex", "es", "evosax:SimpleGA"])
 def test_any_optimiser_maximises_a_tasks_own_fitness_in_negative_units(algorithm):
     """The mean is best at -1, and the worst trial at 1."""
     task = altered(

@@ -21,7 +21,7 @@ from acpx.search.space import GeneSpace
 from acpx.settings.registry import ROBOTS
 
 KEY = jax.random.key(0)
-ALGORITHMS = ["ga", "lexicase", "es", "evosax:CMA_ES", "evosax:SimpleGA"]
+ALGORITHMS = ["ga", "lexicase", "dalex", "es", "evosax:CMA_ES", "evosax:SimpleGA"]
 
 
 def optimiser_named(name):
@@ -33,7 +33,7 @@ def space_of(genes, init_range=0.1):
 
 
 def search(optimiser, genomes, score, generations=12, restart_after=None):
-    searcher = Searcher(optimiser, space_of(genomes.shape[1]), restart_after)
+    searcher = Searcher(optimiser, space_of(genes := genomes.shape[1]), restart_after, trials=genes)
 
     def step(key, search):
         search, best, metrics = searcher.tell(key, search, score(searcher.ask(search)))
@@ -61,7 +61,7 @@ def test_an_optimum_in_the_first_generation_is_the_champion(name):
     np.testing.assert_array_equal(end.champion, np.ones(5))
 
 
-@pytest.mark.parametrize("name", ALGORITHMS[:3])
+@pytest.mark.parametrize("name", ALGORITHMS[:4])
 @pytest.mark.parametrize("wild", [np.nan, np.inf])
 def test_a_score_that_is_not_finite_never_wins(name, wild):
     def score(genomes):  # What would be best has one. The rest are far below 0.
@@ -73,7 +73,9 @@ def test_a_score_that_is_not_finite_never_wins(name, wild):
     assert np.isfinite(history).all()
 
 
-@pytest.mark.parametrize(("name", "population"), [("ga", 2), ("ga", 3), ("ga", 101), ("lexicase", 3), ("es", 3)])
+@pytest.mark.parametrize(
+    ("name", "population"), [("ga", 2), ("ga", 3), ("ga", 101), ("lexicase", 3), ("dalex", 3), ("es", 3)]
+)
 def test_odd_and_tiny_populations_improve(name, population):
     optimiser = optimiser_named(name)
     end, history = search(optimiser, jax.random.normal(KEY, (population, 5)) - 3, nearness_to_one, 200)

@@ -8,7 +8,7 @@ from typing import Any
 
 from acpx.core.agent import Agent
 from acpx.core.rollout import Occlusion
-from acpx.core.task import trial_count
+from acpx.core.task import options, trial_count
 from acpx.core.traced_parts import TracedController, TracedTask
 from acpx.search.protocol import Optimiser
 from acpx.search.space import GeneSpace
@@ -52,7 +52,8 @@ class Assembler:
             return self._built(spec)
         space = GeneSpace.of(agent.encoding, search.init_range, search.weight_limit)
         with blaming(spec):
-            return TracedOptimiser(self._built(spec), space, search.population, trial_count(agent.task))
+            sizes = search.population, trial_count(agent.task)
+            return TracedOptimiser(self._built(spec), space, *sizes, options(agent.task).random)
 
     def _built(self, spec: PartSpec) -> Any:
         if is_own(spec.key, spec.name) and spec.name not in self.classes:

@@ -81,7 +81,8 @@ class Program:
         optimiser: Any = self.optimiser
         own = partial(fitness, self.agent.task) if has_own_fitness(self.agent.task) else None
         optimiser = optimiser.model_copy(update=rates) if rates else optimiser
-        return Searcher(optimiser, self.space, self.search.restart_after, own, self.search.lineage)
+        rules, random = self.search, options(self.agent.task).random
+        return Searcher(optimiser, self.space, rules.restart_after, own, rules.lineage, self.trials, random)
 
     @cached_property
     def layout(self) -> Search:

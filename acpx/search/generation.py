@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -66,13 +66,16 @@ class Searcher:
     restart_after: int | None = None
     fitness: Callable[[Float[Array, " trials"]], Scalar] | None = None  # By default, the mean score.
     lineage: int | None = None  # Generations between two that are kept.
+    trials: int = 1
+    random: bool = False  # Whether each generation has other trials.
+
+    @property
+    def _extras(self) -> dict[str, Any]:
+        return {"space": self.space, "trials": self.trials, "random": self.random}
 
     def init(self, key: PRNGKeyArray, genomes: Genomes) -> Search:
-        state, nothing, zero = (
-            told(self.optimiser.init, space=self.space)(key, genomes),
-            jnp.float32(-jnp.inf),
-            jnp.int32(0),
-        )
+        state = told(self.optimiser.init, **self._extras)(key, genomes)
+        nothing, zero = jnp.float32(-jnp.inf), jnp.int32(0)
         nobody = jnp.full(len(genomes), NO_ANCESTOR, jnp.int32)
         descent = Descent(nobody, Origin(zero, nobody[0])) if self.lineage else None
         return Search(zero, state, genomes[0], nothing, nothing, zero, zero, zero, descent)
@@ -86,12 +89,13 @@ class Searcher:
         place, scored = newest_best(fitness), jnp.isfinite(fitness)
         best = Best(self.ask(search)[place], fitness[place])
         metrics = Metrics(jnp.where(scored[place], best.fitness, jnp.nan), fitness.mean(where=scored))
-        state = told(self.optimiser.tell, space=self.space, fitness=fitness)(key, search.optimiser, scores)
+        extras = self._extras | {"fitness": fitness}
+        state = told(self.optimiser.tell, **extras)(key, search.optimiser, scores)
         after = search._replace(generation=search.generation + 1, optimiser=state)
         if search.descent and self.lineage:
             kept = search.generation % self.lineage == 0
             ancestors = jnp.where(kept, jnp.arange(len(scores), dtype=jnp.int32), search.descent.ancestors)
-            parents_of = told(self.optimiser.parents, space=self.space, fitness=fitness)  # type: ignore[attr-defined]
+            parents_of = told(self.optimiser.parents, **extras)  # type: ignore[attr-defined]
             descent = search.descent._replace(ancestors=ancestors[parents_of(key, search.optimiser, scores)])
             after, best = (
                 after._replace(descent=descent),

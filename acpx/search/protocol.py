@@ -19,8 +19,9 @@ class Optimiser(Protocol):
     """A small immutable object that maximises. All that it learns is in its state, a pytree of arrays.
 
     New genomes are made in `tell` and kept in the state. Made in `ask`, they would be fused into the rollout, and
-    made again for every trial. `init` and `tell` may also take the keyword `space`, a `GeneSpace`; and `tell`
-    the keyword `fitness`, each genome's, which is minus infinity for one that has none.
+    made again for every trial. `init` and `tell` may also take the keywords `space`, a `GeneSpace`; `trials`, their
+    number; and `random`, whether each generation has others. `tell` may take `fitness`, each genome's, which is minus
+    infinity for one that has none.
 
     For `search.lineage` it needs `parents`, which takes what `tell` takes, and gives for each genome of the next
     generation the place of its parent in this one.

@@ -13,21 +13,24 @@ from acpx.search.space import GeneSpace
 class TracedOptimiser(TracedPart):
     """For one size of population and number of trials, in one space."""
 
-    def __init__(self, optimiser: Optimiser, space: GeneSpace, population: int, trials: int) -> None:
+    def __init__(
+        self, optimiser: Optimiser, space: GeneSpace, population: int, trials: int, random: bool = False
+    ) -> None:
         super().__init__(optimiser)
+        extras = {"space": space, "trials": trials, "random": random}
         genomes, scores = (jax.ShapeDtypeStruct((population, size), jnp.float32) for size in (len(space.low), trials))
-        self.init = self._trace("init(key, genomes)", told(optimiser.init, space=space), key_shape(), genomes)
+        self.init = self._trace("init(key, genomes)", told(optimiser.init, **extras), key_shape(), genomes)
         state = jax.tree.map(lambda like: jax.ShapeDtypeStruct(like.shape, like.dtype), self.init.result)
         self.ask = self._trace("ask(state)", optimiser.ask, state)
 
         def tell(key: PRNGKeyArray, state: PyTree, scores: Scores, fitness: Fitness) -> PyTree:
-            return told(optimiser.tell, space=space, fitness=fitness)(key, state, scores)
+            return told(optimiser.tell, **extras, fitness=fitness)(key, state, scores)
 
         self._tell = self._trace("tell(key, state, scores)", tell, key_shape(), state, scores, vector(population))
         if hasattr(optimiser, "parents"):
 
             def parents(key: PRNGKeyArray, state: PyTree, scores: Scores, fitness: Fitness) -> Array:
-                found = told(optimiser.parents, space=space, fitness=fitness)(key, state, scores)
+                found = told(optimiser.parents, **extras, fitness=fitness)(key, state, scores)
                 return jnp.asarray(found, jnp.int32)
 
             traced = self._trace("parents(key, state, scores)", parents, key_shape(), state, scores, vector(population))

@@ -40,6 +40,7 @@ PARTS: dict[str, dict[str, Entry]] = {
     ALGORITHM: {
         "ga": Entry("settings.search:TournamentSettings", "search.genetic:GeneticAlgorithm"),
         "lexicase": Entry("settings.search:LexicaseSettings", "search.lexicase:Lexicase"),
+        "dalex": Entry("settings.search:DALexSettings", "search.dalex:DALex"),
         "roulette": Entry("settings.search:RouletteSettings", "search.genetic:Roulette"),
         "es": Entry("settings.search:StrategySettings", "search.strategy:EvolutionStrategy"),
     },

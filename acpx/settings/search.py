@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from acpx.settings.errors import InputError
-from acpx.settings.section import NONE_ALLOWED, Real, Section, Whole, one_of
+from acpx.settings.section import NONE_ALLOWED, Flag, Real, Section, Whole, one_of
 
 LARGEST_PAIRWISE_POPULATION = 20_000
 """For selection whose time and memory grow with the square of the population."""
@@ -57,10 +57,28 @@ class RouletteSettings(BreedingSettings):
 class LexicaseSettings(BreedingSettings):
     def check_within(self, spec: Any) -> None:
         super().check_within(spec)
-        if spec.search.population > LARGEST_PAIRWISE_POPULATION:
+        _check_pairwise(spec)
+
+
+class DALexSettings(Section):
+    pressure: Real = Field(default=5.0, ge=0, le=100)
+    rarity: Real = Field(default=1.5, ge=0, le=10)
+    keep_parents: Flag = True
+    step_sd: Real = Field(default=3.0, ge=0, le=1e6)
+    step_spread: Real = Field(default=0.7, ge=0, le=5)
+    pair_rate: Real = Field(default=1.0, ge=0, le=1)
+
+    def check_within(self, spec: Any) -> None:
+        _check_pairwise(spec)
+        if spec.search.lineage and self.keep_parents:
             raise InputError(
-                f"search.population: the limit for {spec.algorithm.name} is {LARGEST_PAIRWISE_POPULATION:,}"
+                "search.lineage needs search.keep_parents = false: else a parent may be of any earlier generation"
             )
+
+
+def _check_pairwise(spec: Any) -> None:
+    if spec.search.population > LARGEST_PAIRWISE_POPULATION:
+        raise InputError(f"search.population: the limit for {spec.algorithm.name} is {LARGEST_PAIRWISE_POPULATION:,}")
 
 
 Stepper = Annotated[str, one_of("adam", "sgd", "rmsprop")]
