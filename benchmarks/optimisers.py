@@ -1,10 +1,12 @@
-"""The optimisers on `rnn` x three kinds of feedback x occlusion 2-7: `python -m benchmarks.optimisers [DIR]`.
+"""Which search suits which task: `python -m benchmarks.optimisers [DIR [TASK...]]` keeps its runs in DIR.
 
-At equal evaluations each has the paper's 2,000,000. At equal time each has the time that the quickest takes for those.
+On each task, every search scores the same number of genomes. A generation is timed on the falling objects.
 """
 
 import sys
+import tempfile
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,38 +16,59 @@ from acpx.settings.config import shipped_config
 from benchmarks.programs import compiled
 from benchmarks.timing import fastest, print_table
 
-GENERATIONS, TIMES = 20_000, range(2, 8)
 STRONGEST = {key: value for key, value in shipped_config("strongest").values.items() if key.startswith("search.")}
-OTHERS = ("ga", "lexicase", "es", "evosax:CMA_ES", "evosax:SimpleGA")
-SEARCHES = {name: {"search.algorithm": name} for name in OTHERS} | {"strongest.toml": STRONGEST}
+USUAL = {name: {"search.algorithm": name} for name in ("ga", "dalex", "es", "evosax:CMA_ES")}
+STEPS_IN_RANGES = {
+    "ga": {"search.mutation_sd": 0.3},
+    "dalex": {"search.step_sd": 0.3},
+    "es": {"search.noise_sd": 0.1, "search.learning_rate": 0.03},
+    "evosax:CMA_ES": {"search.std_init": 0.3},
+}
+"""A `ctrnn`'s genes lie within 1 of 0. So acpx's steps are a tenth of their defaults, and CMA-ES's are as shipped."""
 
 
-def microseconds() -> dict[str, float]:
-    """Of a generation, as a mean over the kinds of feedback."""
-    conditions = [
-        {"agent.controller": "rnn", "agent.feedback": feedback, "agent.occlusion": 4} for feedback in FEEDBACKS
-    ]
-    times = [fastest(*(compiled(each | search, 1000) for search in SEARCHES.values())) for each in conditions]
-    return dict(zip(SEARCHES, 1e3 * np.mean(times, axis=0), strict=True))
+class Contest(NamedTuple):
+    study: dict[str, Any]  # Keywords of `evolve`.
+    searches: dict[str, dict[str, Any]] = USUAL
 
 
-def main(folder: Path | None) -> None:
-    costs, rows = microseconds(), []
-    ceilings = acpx.ceilings().set_index("occlusion").loc[TIMES].mean() / 80
-    ceiling = (ceilings["any_robot"] + 2 * ceilings["normalised"]) / 3  # Only feedback `always` escapes the second.
-    for name, search in SEARCHES.items():
-        out = folder and folder / name.replace(":", "-")
-        study = acpx.evolve("paper", controller="rnn", occlusion=TIMES, set=search, device="cpu", out=out)
-        afforded = study.histories().query(f"generation <= {GENERATIONS * min(costs.values()) / costs[name]}")
+TASKS = {
+    "falling-objects": Contest(
+        {"config": "paper", "controller": "rnn", "occlusion": range(2, 8)},
+        USUAL | {"lexicase": {"search.algorithm": "lexicase"}, "strongest": STRONGEST},
+    ),
+    "size-and-aperture": Contest(
+        {"config": "size-and-aperture", "generations": 300, "repeats": 5},
+        {name: USUAL[name] | steps for name, steps in STEPS_IN_RANGES.items()},
+    ),
+    "acrobot": Contest({"task": "gymnax:Acrobot-v1", "controller": "rnn", "generations": 100}),
+    "pendulum": Contest({"task": "gymnax:Pendulum-v1", "controller": "rnn", "generations": 300}),
+}
+
+
+def microseconds() -> None:
+    """Of a generation of `rnn` at occlusion 4, for each kind of feedback."""
+    searches = USUAL | {"strongest": STRONGEST | {"search.target": None}}
+    conditions = [{"agent.controller": "rnn", "agent.feedback": kind, "agent.occlusion": 4} for kind in FEEDBACKS]
+    times = [fastest(*(compiled(each | search, 1000) for search in searches.values())) for each in conditions]
+    rows = zip(searches, 1e3 * np.transpose(times), strict=True)
+    print_table([{"search": name, **dict(zip(FEEDBACKS, row, strict=True))} for name, row in rows])
+
+
+def successes(task: str, folder: Path) -> None:
+    """A repeat's success is its mean over the conditions."""
+    rows = []
+    for name, search in TASKS[task].searches.items():
+        out = folder / task / name.replace(":", "-")
+        study = acpx.evolve(**TASKS[task].study, set=search, device="cpu", out=out, quiet=True)
         by_repeat = study.summary.groupby("repeat")["success"].mean()
-        rows.append(
-            {"search": name, "us": costs[name], "equal evaluations": by_repeat.mean(), "s.e.": by_repeat.sem()}
-            | {"equal time": afforded.groupby("run")["best"].max().mean()}
-        )
-    default = rows[0]["equal evaluations"]
-    print_table([row | {"gap closed": (row["equal evaluations"] - default) / (ceiling - default)} for row in rows])
-    print(f"The ceiling is {ceiling:.4f}.")
+        rows.append({task: name, "mean": by_repeat.mean(), "s.e.": by_repeat.sem(), "median": by_repeat.median()})
+    print_table(rows)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else None)
+    with tempfile.TemporaryDirectory() as scratch:
+        if not sys.argv[2:]:
+            microseconds()
+        for task in sys.argv[2:] or TASKS:
+            successes(task, Path(sys.argv[1] if sys.argv[1:] else scratch))
