@@ -1,4 +1,4 @@
-"""Checks that a task, controller or optimiser of your own keeps to its protocol. Each says what is wrong.
+"""Checks that a task, controller, optimiser or learner of your own keeps to its protocol. Each says what is wrong.
 
 `check_task` and `check_controller` give a `Speed`, which says whether the part is on the fast paths, and if not, why.
 """
@@ -30,9 +30,9 @@ from acpx.search.space import GeneSpace
 from acpx.search.traced import TracedOptimiser
 from acpx.settings.errors import ProtocolError
 from acpx.settings.parts import METHODS, settings_of
-from acpx.settings.registry import ALGORITHM, CONTROLLER, PARTS, TASK, imported
+from acpx.settings.registry import ALGORITHM, CONTROLLER, LEARNER, LEARNER_CHECK, PARTS, TASK, imported
 
-__all__ = ["ProtocolError", "Speed", "check_controller", "check_optimiser", "check_task"]
+__all__ = ["ProtocolError", "Speed", "check_controller", "check_learner", "check_optimiser", "check_task"]
 
 GENOMES, GENERATIONS = 16, 100
 NUDGES = (1 - 1e-5, 1 + 1e-5)
@@ -106,6 +106,15 @@ def check_optimiser(optimiser: Optimiser, population: int = 32, genes: int = 4) 
     # The same keys, and opposite goals: an optimiser that ignores the scores ends in one place both times.
     up, down = (places(goal)[-10:].mean() - first.mean() for goal in (5.0, -5.0))
     require(down < 0 < up, f"{GENERATIONS} generations did not raise its scores: it should maximise")
+
+
+def check_learner(learner: Any, states: int = 4, actions: int = 3) -> None:
+    """That its memory keeps its form, that it is pure, that its policy stays probabilities, and that it learns.
+
+    The boxes that it is tried in have this size. It is not square, so that a table the wrong way round shows.
+    """
+    _check_object(learner, LEARNER)
+    imported(LEARNER_CHECK)(learner, states, actions)
 
 
 @dataclass(frozen=True)

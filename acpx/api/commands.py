@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from acpx.api.request import Source, given_parts, request
-from acpx.models.pigeon.settings import MODEL
 from acpx.settings.errors import InputError
-from acpx.settings.registry import ALGORITHM, CONTROLLER, KINDS, PIGEONS, ROBOTS, TASK, imported
+from acpx.settings.registry import ALGORITHM, CONTROLLER, KINDS, LEARNER, PIGEONS, ROBOTS, TASK, imported
 from acpx.settings.section import Settings
 from acpx.settings.slurm import Shard
 from acpx.settings.spec import FEEDBACK, FROM, OCCLUSION
@@ -57,7 +56,7 @@ def evolve(
 def pigeon(
     config: Source = None,
     *,
-    model: str | Iterable[str] | None = None,
+    model: Any = None,
     pigeons: int | None = None,
     steps: int | None = None,
     seed: int | None = None,
@@ -67,8 +66,11 @@ def pigeon(
     device: str | None = None,
     quiet: bool = False,
 ) -> "PigeonStudy":
-    """Put flocks of pigeons in the Skinner box. The keywords work as those of `evolve` do."""
-    asked = request(PIGEONS, config, {MODEL: model, "pigeons": pigeons, "steps": steps, "seed": seed}, set, sweep)
+    """Put flocks of pigeons in the Skinner box. The keywords work as those of `evolve` do.
+
+    `model` takes names, or learners of your own.
+    """
+    asked = request(PIGEONS, config, {LEARNER: model, "pigeons": pigeons, "steps": steps, "seed": seed}, set, sweep)
     from acpx.api.launch import launch
 
     return launch(PIGEONS, asked, out, device, quiet=quiet)

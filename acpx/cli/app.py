@@ -61,7 +61,7 @@ def evolve(
 @app.command()
 def pigeon(
     config: options.Config = None,
-    model: Annotated[str | None, typer.Option(metavar="LIST", help="cpacm, ocrm, constant.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="LIST", help="cpacm, ocrm, constant, module:Name.")] = None,
     pigeons: Annotated[int | None, typer.Option(metavar="N", help="In each flock (1,000).")] = None,
     steps: Annotated[int | None, typer.Option(metavar="N", help="In each life (1,000).")] = None,
     seed: options.Seed = None,
@@ -73,10 +73,9 @@ def pigeon(
 ) -> None:
     """Put flocks of pigeons in the Skinner box. Without a CONFIG: the three models."""
     with clear_exits(resumable=True), only_cpu(str(device).lower() == "cpu"):
-        from acpx.models.pigeon.settings import MODEL
-        from acpx.settings.registry import PIGEONS
+        from acpx.settings.registry import LEARNER, PIGEONS
 
-        named = options.lists({MODEL: model}) | {"pigeons": pigeons, "steps": steps, "seed": seed}
+        named = options.lists({LEARNER: model}) | {"pigeons": pigeons, "steps": steps, "seed": seed}
         _study(PIGEONS, config, named, values, axes, out, device, dry_run)
 
 

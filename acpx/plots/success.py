@@ -63,7 +63,7 @@ def success_by(summary: pd.DataFrame, setting: str, ax: Canvas = None) -> Any:
                 beside = 0 if _is_number(values[0]) else 0.08 + 0.2 * own["repeat"] / (runs["repeat"].max() + 1)
                 dots(panel, own["place"] + beside, own, look["color"])
                 curve(panel, own, "place", 0, name, **look | ({} if _is_number(values[0]) else {"linestyle": ""}))
-        _mark_values(panel, values, places, logarithmic)
+        mark_values(panel, values, places, logarithmic)
         detail = feedback_label(feedback) if several and len(kinds) > 1 else ""
         panel.set_title(literal(", ".join(filter(None, [controller, detail]))), size=10)
     label_edges(axes, literal(setting), "success (runs, mean ± sd)")
@@ -112,7 +112,7 @@ def places_of(values: Sequence[Any]) -> tuple[list[float], bool]:
     return [*numbers, *(last + (last - first) * word / 3 for word in words)], False
 
 
-def _mark_values(ax: Axes, values: list, places: list[float], logarithmic: bool) -> None:
+def mark_values(ax: Axes, values: list, places: list[float], logarithmic: bool) -> None:
     if logarithmic:
         ax.set_xscale("log")
     labels = [literal(as_text(value)[:30]) for value in values]

@@ -3,6 +3,7 @@
 So a comment, a name or another version of JAX changes nothing, and a changed value does.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -127,6 +128,13 @@ def _probe_optimiser(optimiser: TracedOptimiser, trials: int) -> Probe:
     found, kept = _twice(walk)
     require(kept.all(), "the first ask(state) should give the genomes that init was given")
     return _probe(found, sizes=())
+
+
+def probe_series(series: Callable[[Array], PyTree]) -> Probe:
+    """For a kind of part that only a model knows. `series(nudge)` gives arrays that have time on their first axis."""
+    found = _twice(lambda nudge: [jax.vmap(_mixed)(leaf) for leaf in jax.tree.leaves(series(nudge))])
+    bins = [part.sum(axis=1) for each in found for part in np.array_split(each, min(each.shape[1], BINS), axis=1)]
+    return _probe(*bins, sizes=())
 
 
 def _pattern(shape: tuple[int, ...], seed: Any) -> Array:

@@ -126,6 +126,8 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _nest(settings: Settings) -> dict[str, Any]:
     def writable(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: writable(item) for name, item in value.items() if item is not None}
         return (
             [writable(item) for item in value] if isinstance(value, tuple) else show(value) if value is None else value
         )

@@ -1,4 +1,4 @@
-"""From the name of a task, controller or optimiser to its class and its settings."""
+"""From the name of a task, controller, optimiser or learner to its class and its settings."""
 
 import importlib
 import inspect
@@ -13,7 +13,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, BeforeValidator, ConfigDict, create_model
 
 from acpx.settings.errors import InputError, suggest
-from acpx.settings.registry import ALGORITHM, CONTROLLER, LIBRARIES, PARTS, TASK, imported
+from acpx.settings.registry import ALGORITHM, CONTROLLER, LEARNER, LIBRARIES, PARTS, TASK, imported
 from acpx.settings.section import Flag, Real, Section, Whole, plain, show
 from acpx.settings.spec import PartSpec
 
@@ -21,6 +21,7 @@ METHODS = {
     TASK: ("trials", "sense", "step", "score"),
     CONTROLLER: ("shapes", "first_memory", "step"),
     ALGORITHM: ("init", "ask", "tell"),
+    LEARNER: ("init", "policy", "update"),
 }
 """The settings that name a part, and the methods that such a part has."""
 

@@ -6,7 +6,7 @@ To add a model, give it a folder under `models/` and its lines here.
 import pkgutil
 from typing import Any, NamedTuple
 
-TASK, CONTROLLER, ALGORITHM = "task.name", "agent.controller", "search.algorithm"
+TASK, CONTROLLER, ALGORITHM, LEARNER = "task.name", "agent.controller", "search.algorithm", "learner.model"
 
 
 class Entry(NamedTuple):
@@ -43,6 +43,11 @@ PARTS: dict[str, dict[str, Entry]] = {
         "roulette": Entry("settings.search:RouletteSettings", "search.genetic:Roulette"),
         "es": Entry("settings.search:StrategySettings", "search.strategy:EvolutionStrategy"),
     },
+    LEARNER: {
+        "cpacm": Entry("models.pigeon.settings:CuriositySettings", "models.pigeon.learners:CPACM"),
+        "ocrm": Entry("models.pigeon.settings:AutomatonSettings", "models.pigeon.learners:OCRM"),
+        "constant": Entry("models.pigeon.settings:TemperatureSettings", "models.pigeon.learners:ConstantTemperature"),
+    },
 }
 DEFAULT_PARTS = {TASK: "falling_objects", CONTROLLER: "mlp", ALGORITHM: "ga"}
 
@@ -59,9 +64,13 @@ PLOTS = {
     "models.networks.wiring": ("wiring",),
     "models.ray_vision.figures": ("trajectories",),
     "plots.dynamics": ("generalisation", "neurons", "phase_portrait"),
-    "models.pigeon.figures": ("button_probabilities", "entropy", "final_red_by", "skinner_box", "states_and_actions"),
+    "models.pigeon.figures": ("button_probabilities", "entropy", "final_red_by", "states_and_actions"),
+    "models.pigeon.diagram": ("skinner_box",),
 }
 """What models add to `acpx.plots`."""
+
+LEARNER_CHECK = "models.pigeon.conformance:check_learning"
+"""What `acpx.testing.check_learner` asks of a learner."""
 
 
 class Kind(NamedTuple):
@@ -99,7 +108,7 @@ PIGEONS = Kind(
 )
 KINDS = {kind.name: kind for kind in (ROBOTS, PIGEONS)}
 
-USUAL_ORDER = (*PARTS[CONTROLLER], "none", "during_occlusion", "always", "cpacm", "ocrm", "constant")
+USUAL_ORDER = (*PARTS[CONTROLLER], "none", "during_occlusion", "always", *PARTS[LEARNER])
 """Tables and figures list these names as the papers do."""
 
 

@@ -13,8 +13,17 @@ Settings = Mapping[str, Any]
 """Values under dotted names, such as `{"agent.hidden": 8}`."""
 
 
+class HashableDict(dict):
+    """A table within a setting, such as one of a TOML array of tables."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
 def plain(value: Any) -> Any:
     """The value as hashable built-in types: NumPy numbers become Python's, and any sequence a tuple."""
+    if isinstance(value, dict):
+        return HashableDict({name: plain(item) for name, item in value.items()})
     if hasattr(value, "tolist"):
         value = value.tolist()
     return tuple(plain(item) for item in value) if isinstance(value, list | tuple | range) else value

@@ -17,9 +17,10 @@ _USUAL_ORDER = {name: place for place, name in enumerate(USUAL_ORDER)}
 
 def cell(value: Any) -> Any:
     """A setting as a table holds it. A list is JSON, and None is "none": an empty cell means "does not apply"."""
-    is_table = isinstance(value, tuple) and value and isinstance(value[0], tuple)
+    is_table = isinstance(value, tuple) and value and isinstance(value[0], tuple | dict)
     if is_table and len(text := show(value)) > LONGEST_TABLE:
-        return f"{len(value)} x {len(value[0])} table {hashlib.sha256(text.encode()).hexdigest()[:12]}"
+        size = f"{len(value)} x {len(value[0])} table" if isinstance(value[0], tuple) else f"list of {len(value)}"
+        return f"{size} {hashlib.sha256(text.encode()).hexdigest()[:12]}"
     return show(value) if value is None or isinstance(value, tuple) else value
 
 

@@ -1,24 +1,35 @@
 """The claims of Chen et al., each put to one fixed statistic. Pigeons that diverged are left out."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from acpx.analysis.conditions import CONFIDENCE, half_width, setups, swept
+from acpx.analysis.conditions import CONFIDENCE, half_width
 from acpx.analysis.verdicts import Estimate, above, below, verdict_table
+from acpx.models.pigeon.phases import phases_of
+from acpx.models.pigeon.settings import CriticSettings
+from acpx.models.pigeon.tables import SETTLED
 from acpx.store.record import Record
 
-SETTLED = 0.99
-"""The P(red) that counts as 1. The policy's entropy is then below 0.1 bits."""
 NO_VARIANCE = 1e-18
+IN_ANY_BOX = ("2a", "2b", "4")
+"""The other claims take for granted that red is the button to learn."""
+LARGEST_DISCOUNT = 0.999
 
 
-def flock_setups(summary: pd.DataFrame, records: Mapping[str, Record]) -> Iterator[tuple[str, dict[str, Record]]]:
-    """Each set of flocks that differ only in their model: its label, and the flocks by model."""
-    for label, runs in setups(summary.drop_duplicates("run")):
-        yield label, {model: records[name].whole() for name, model in zip(runs["run"], runs["model"], strict=True)}
+def red_is_best(flocks: Mapping[str, Record]) -> bool:
+    """Whether it is so in every phase of these flocks' box, at the critic's discount."""
+    settings = next(flocks[model] for model in ("cpacm", "constant", *flocks) if model in flocks).run.settings
+    discount = settings["learner.gamma"] if flocks.keys() & {"cpacm", "constant"} else CriticSettings().gamma
+    return all(phase.red_is_best(min(discount, LARGEST_DISCOUNT)) for phase in phases_of(settings))
+
+
+def fitting_claims(flocks: Mapping[str, Record]) -> pd.DataFrame:
+    """Those of the claims that make sense in these flocks' box."""
+    claims = pigeon_claims(flocks)
+    return claims if red_is_best(flocks) else claims[claims["claim"].isin(IN_ANY_BOX)]
 
 
 def pigeon_claims(flocks: Mapping[str, Record]) -> pd.DataFrame:
@@ -87,20 +98,3 @@ def _difference(first: np.ndarray, second: np.ndarray) -> Estimate:
     error = np.sqrt(_variance_of_mean(first) + _variance_of_mean(second))
     gap, margin = first.mean() - second.mean(), half_width(error, min(len(first), len(second)) - 1)
     return Estimate(gap, gap - margin, gap + margin)
-
-
-def flock_table(summary: pd.DataFrame) -> pd.DataFrame:
-    """A row for each flock. The means are over the pigeons that did not diverge."""
-    alive = ~summary["diverged"]
-    settled, steady = (summary["final_red"] > SETTLED).where(alive), (summary["late_lapses"] == 0).where(alive)
-    figures = summary.assign(settled=settled.astype(float), steady=steady.astype(float))
-    keys = ["run", "model", *swept(summary.drop_duplicates("run"))]
-    return figures.groupby(keys, dropna=False, sort=False, as_index=False).agg(
-        lived=("pigeon", "size"),
-        diverged=("diverged", "sum"),
-        final_red=("final_red", "mean"),
-        settled=("settled", "mean"),
-        final_entropy=("final_entropy", "mean"),
-        late_lapses=("late_lapses", "mean"),
-        no_lapse=("steady", "mean"),
-    )

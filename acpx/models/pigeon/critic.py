@@ -27,7 +27,7 @@ def sigmoid(drive: Array) -> Array:
     return 0.5 + 0.5 * tanh(0.5 * drive)
 
 
-def new_critic(key: PRNGKeyArray, hidden: int, init_range: float) -> Critic:
+def init_critic(key: PRNGKeyArray, hidden: int, init_range: float) -> Critic:
     """The output weights start at 0, so that every action starts as likely as any other."""
     weights = uniform_init(key, (2 + hidden, hidden), init_range)
     return Critic(weights[:2], weights[2:], jnp.zeros(hidden, jnp.float32))

@@ -7,38 +7,43 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from acpx.models.pigeon.box import SkinnerBox
-from acpx.models.pigeon.learners import Learner
-from acpx.models.pigeon.life import Peck, entropy, live
+from acpx.models.pigeon.life import StepInfo, entropy, rollout
+from acpx.models.pigeon.phases import RED
+from acpx.models.pigeon.protocol import Learner, are_probabilities, option
 
-RED = 0
 EARLY_STEPS = 50
 SMALLEST_TURN = 1e-6
 """A smaller change in P(red) is rounding, and has no direction."""
+STORED_NAMES = frozenset(
+    {"states", "actions", "probabilities", "entropy", "diverged", "change_steps", "meta", "file", "allow_pickle"}
+    | {"final_red", "final_entropy", "late_lapses", "early_turns", "early_movement"}
+)
+"""The names that a learner's own arrays cannot have in a flock's file."""
 
 
 class Lives(NamedTuple):
     """A block of pigeons."""
 
-    pecks: Peck  # Steps x pigeons, as the loop leaves them.
+    history: StepInfo  # Steps x pigeons, as the loop leaves them.
     weights: dict[str, Float[Array, "pigeons ..."]]
     end_figures: dict[str, Float[Array, " pigeons"]]  # NaN for a pigeon that diverged.
     diverged: Bool[Array, " pigeons"]
 
 
-def live_all(learner: Learner, box: SkinnerBox, steps: int, key: PRNGKeyArray, numbers: Int[Array, " n"]) -> Lives:
+def rollout_block(learner: Learner, box: SkinnerBox, steps: int, key: PRNGKeyArray, numbers: Int[Array, " n"]) -> Lives:
     """The lives of the pigeons with these numbers. A pigeon's life depends on its number alone."""
 
     def pigeon(number: Int[Array, ""]) -> Lives:
-        mind, pecks = live(learner, box, steps, jax.random.fold_in(key, number))
-        diverged = learner.diverged(mind)
-        figures = {name: jnp.where(diverged, jnp.nan, figure) for name, figure in end_figures(pecks).items()}
-        return Lives(pecks, learner.weights(mind), figures, diverged)
+        memory, history = rollout(learner, box, steps, jax.random.fold_in(key, number))
+        diverged = option(learner, "diverged")(memory) | ~are_probabilities(history.probabilities).all()
+        figures = {name: jnp.where(diverged, jnp.nan, figure) for name, figure in end_figures(history).items()}
+        return Lives(history, option(learner, "weights")(memory), figures, diverged)
 
     axes: Any = Lives._make((1, 0, 0, 0))
     return jax.vmap(pigeon, out_axes=axes)(numbers)
 
 
-def statistics(pecks: Peck, box: SkinnerBox, counted: Bool[Array, " pigeons"]) -> dict[str, tuple[Array, Array]]:
+def statistics(history: StepInfo, box: SkinnerBox, counted: Bool[Array, " pigeons"]) -> dict[str, tuple[Array, Array]]:
     """At each step, the mean and variance over the counted pigeons. Of states and actions, the mean is their share."""
 
     def moments(values: Float[Array, "steps pigeons"]) -> tuple[Array, Array]:
@@ -50,21 +55,21 @@ def statistics(pecks: Peck, box: SkinnerBox, counted: Bool[Array, " pigeons"]) -
         return share, share * (1 - share)
 
     return {
-        "probabilities": jax.vmap(moments, 2, 1)(pecks.policy.probabilities),
-        "entropy": moments(entropy(pecks.policy.probabilities)),
-        "states": shares(pecks.state, box.states),
-        "actions": shares(pecks.action, box.actions),
+        "probabilities": jax.vmap(moments, 2, 1)(history.probabilities),
+        "entropy": moments(entropy(history.probabilities)),
+        "states": shares(history.state, box.states),
+        "actions": shares(history.action, box.actions),
     }
 
 
-def end_figures(pecks: Peck) -> dict[str, Array]:
+def end_figures(history: StepInfo) -> dict[str, Array]:
     """One pigeon's life in the five numbers that the paper's claims are about."""
-    red, steps = pecks.policy.probabilities[:, RED], len(pecks.action)
+    red, steps = history.probabilities[:, RED], len(history.action)
     changes = jnp.diff(red[:EARLY_STEPS])
     return {
         "final_red": red[-1],
-        "final_entropy": entropy(pecks.policy.probabilities[-1]),
-        "late_lapses": (pecks.action[steps - max(steps // 4, 1) :] != RED).sum(),
+        "final_entropy": entropy(history.probabilities[-1]),
+        "late_lapses": (history.action[steps - max(steps // 4, 1) :] != RED).sum(),
         "early_turns": _turns(changes),
         "early_movement": jnp.abs(changes).sum() / max(len(changes), 1),
     }

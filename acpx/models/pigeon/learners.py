@@ -1,44 +1,24 @@
-"""Three ways to learn in the box, under one interface: CPACM, CPACM without curiosity, and the baseline OCRM."""
+"""Three ways to learn in the box: CPACM, CPACM without curiosity, and the baseline OCRM."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from acpx.models.pigeon.box import Index, SkinnerBox, reward
-from acpx.models.pigeon.critic import DIVERGED_FROM, Context, Critic, largest_weights, new_critic, td_update, value
-from acpx.models.pigeon.settings import AutomatonSettings, CriticSettings, CuriositySettings, TemperatureSettings
+from acpx.models.pigeon.box import Index
+from acpx.models.pigeon.critic import DIVERGED_FROM, Context, Critic, init_critic, largest_weights, td_update, value
+from acpx.models.pigeon.protocol import Probabilities
+from acpx.models.pigeon.settings import (
+    UPDATE_FIRST,
+    AutomatonSettings,
+    CriticSettings,
+    CuriositySettings,
+    TemperatureSettings,
+)
 
-Probabilities = Float[Array, " actions"]
-Choose = Callable[[Probabilities], Index]
-
-
-class Policy(NamedTuple):
-    """What a pigeon makes of the state that it is in. OCRM has no values and no curiosity."""
-
-    probabilities: Probabilities
-    values: Float[Array, " actions"] | None = None
-    curiosity: Float[Array, ""] | None = None
-
-
-class Learner(Protocol):
-    def hatch(self, key: PRNGKeyArray, box: SkinnerBox) -> PyTree:
-        """A new pigeon's mind."""
-
-    def policy(self, mind: PyTree, box: SkinnerBox, state: Index) -> Policy: ...
-
-    def learn(
-        self, mind: PyTree, box: SkinnerBox, state: Index, action: Index, next_state: Index, choose: Choose
-    ) -> tuple[PyTree, Policy, Index]:
-        """Learn from one peck. Give the new mind, the policy in the next state, and the action chosen from it."""
-
-    def weights(self, mind: PyTree) -> dict[str, Array]:
-        """What has been learned, by name."""
-
-    def diverged(self, mind: PyTree) -> Bool[Array, ""]: ...
+PolicyTable = Float[Array, "states actions"]
 
 
 def boltzmann(values: Float[Array, " actions"], temperature: Float[Array, ""]) -> Probabilities:
@@ -48,10 +28,12 @@ def boltzmann(values: Float[Array, " actions"], temperature: Float[Array, ""]) -
     return odds / odds.sum()
 
 
-class CriticMind(NamedTuple):
+class CriticState(NamedTuple):
     critic: Critic
     context: Context
+    previous_context: Context  # The one in which the last peck was valued.
     visits: Int[Array, " states"]
+    actions: Int[Array, " actions"]  # Those of the box: 0, 1, 2.
     largest_weights: Float[Array, " hidden"]  # At any time so far.
 
 
@@ -62,36 +44,51 @@ class CriticLearner(CriticSettings):
     def curiosity(self, visits: Int[Array, ""]) -> Float[Array, ""]:
         """The policy's temperature in a state that has been left this many times."""
 
-    def hatch(self, key: PRNGKeyArray, box: SkinnerBox) -> CriticMind:
-        critic, zeros = new_critic(key, self.hidden, self.init_range), jnp.zeros(self.hidden, jnp.float32)
-        return CriticMind(critic, zeros, jnp.zeros(box.states, jnp.int32), zeros)
+    def init(self, key: PRNGKeyArray, states: int, actions: int) -> CriticState:
+        critic, zeros = init_critic(key, self.hidden, self.init_range), jnp.zeros(self.hidden, jnp.float32)
+        return CriticState(critic, zeros, zeros, jnp.zeros(states, jnp.int32), jnp.arange(actions), zeros)
 
-    def policy(self, mind: CriticMind, box: SkinnerBox, state: Index) -> Policy:
-        values = jax.vmap(lambda action: value(mind.critic, mind.context, state, action)[0])(jnp.arange(box.actions))
-        curiosity = self.curiosity(mind.visits[state])
-        return Policy(boltzmann(values, curiosity), values, curiosity)
+    def values(self, memory: CriticState, state: Index) -> Float[Array, " actions"]:
+        actions = jnp.arange(len(memory.actions))
+        return jax.vmap(lambda action: value(memory.critic, memory.context, state, action)[0])(actions)
 
-    def learn(
-        self, mind: CriticMind, box: SkinnerBox, state: Index, action: Index, next_state: Index, choose: Choose
-    ) -> tuple[CriticMind, Policy, Index]:
-        (estimate, context), gradient = jax.value_and_grad(value, has_aux=True)(
-            mind.critic, mind.context, state, action
+    def policy(self, memory: CriticState, state: Index) -> Probabilities:
+        return boltzmann(self.values(memory, state), self.curiosity(memory.visits[state]))
+
+    def update(self, memory: CriticState, state: Index, action: Index, reward: Array, next_state: Index) -> CriticState:
+        """If the weights change first, there is no next action yet, so V(S', a') is its mean under the policy."""
+        _, context = value(memory.critic, memory.context, state, action)
+        visits = memory.visits + (jnp.arange(len(memory.visits)) == state)
+        memory = memory._replace(context=context, previous_context=memory.context, visits=visits)
+        if self.order != UPDATE_FIRST:
+            return memory
+        next_value = (self.policy(memory, next_state) * self.values(memory, next_state)).sum()
+        return self._td_step(memory, state, action, reward + self.gamma * next_value)
+
+    def update_on_policy(
+        self, memory: CriticState, state: Index, action: Index, reward: Array, next_state: Index, next_action: Index
+    ) -> CriticState:
+        if self.order == UPDATE_FIRST:
+            return memory
+        return self._td_step(memory, state, action, reward + self.gamma * self.values(memory, next_state)[next_action])
+
+    def _td_step(self, memory: CriticState, state: Index, action: Index, target: Float[Array, ""]) -> CriticState:
+        (estimate, _), gradient = jax.value_and_grad(value, has_aux=True)(
+            memory.critic, memory.previous_context, state, action
         )
-        mind = mind._replace(context=context, visits=mind.visits + (jnp.arange(box.states) == state))
-        policy = self.policy(mind, box, next_state)
-        next_action = choose(policy.probabilities)
-        assert policy.values is not None
-        td_error = reward(state, next_state) + self.gamma * policy.values[next_action] - estimate
-        critic = td_update(mind.critic, gradient, td_error, self.alpha)
-        largest = jnp.maximum(mind.largest_weights, largest_weights(critic))
-        return mind._replace(critic=critic, largest_weights=largest), policy, next_action
+        critic = td_update(memory.critic, gradient, target - estimate, self.alpha)
+        largest = jnp.maximum(memory.largest_weights, largest_weights(critic))
+        return memory._replace(critic=critic, largest_weights=largest)
 
-    def weights(self, mind: CriticMind) -> dict[str, Array]:
+    def observables(self, memory: CriticState, state: Index) -> dict[str, Array]:
+        return {"values": self.values(memory, state), "curiosity": self.curiosity(memory.visits[state])}
+
+    def weights(self, memory: CriticState) -> dict[str, Array]:
         """With a row for each hidden unit, as a robot's are."""
-        return {name: weights.T for name, weights in mind.critic._asdict().items()}
+        return {name: weights.T for name, weights in memory.critic._asdict().items()}
 
-    def diverged(self, mind: CriticMind) -> Bool[Array, ""]:
-        return ~(mind.largest_weights <= DIVERGED_FROM).all()
+    def diverged(self, memory: CriticState) -> Bool[Array, ""]:
+        return ~(memory.largest_weights <= DIVERGED_FROM).all()
 
 
 class CPACM(CriticLearner, CuriositySettings):
@@ -112,28 +109,24 @@ class ConstantTemperature(CriticLearner, TemperatureSettings):
 class OCRM(AutomatonSettings):
     """A reconstruction of the paper's baseline, for which it gives no rule: a learning automaton.
 
-    Its mind is one probability vector a state. A rise rewards the action, a fall punishes it.
+    Its memory is one probability vector a state. Only the sign of a reward counts.
     """
 
-    def hatch(self, key: PRNGKeyArray, box: SkinnerBox) -> Float[Array, "states actions"]:
-        return jnp.full((box.states, box.actions), 1 / box.actions, jnp.float32)
+    rise_reward: ClassVar[float] = 1.0
 
-    def policy(self, mind: Array, box: SkinnerBox, state: Index) -> Policy:
-        return Policy(mind[state])
+    def init(self, key: PRNGKeyArray, states: int, actions: int) -> PolicyTable:
+        return jnp.full((states, actions), 1 / actions, jnp.float32)
 
-    def learn(
-        self, mind: Array, box: SkinnerBox, state: Index, action: Index, next_state: Index, choose: Choose
-    ) -> tuple[Array, Policy, Index]:
-        before, pecked = mind[state], jax.nn.one_hot(action, box.actions, dtype=jnp.float32)
+    def policy(self, memory: PolicyTable, state: Index) -> Probabilities:
+        return memory[state]
+
+    def update(self, memory: PolicyTable, state: Index, action: Index, reward: Array, next_state: Index) -> PolicyTable:
+        states, actions = memory.shape
+        before, pecked = memory[state], jax.nn.one_hot(action, actions, dtype=jnp.float32)
         rewarded = before + self.eta * (pecked - before)
         punished = before * (1 - self.eta * pecked)
-        after = jnp.select([next_state > state, next_state < state], [rewarded, punished / punished.sum()], before)
-        mind = jnp.where((jnp.arange(box.states) == state)[:, None], after[None], mind)
-        policy = self.policy(mind, box, next_state)
-        return mind, policy, choose(policy.probabilities)
+        after = jnp.select([reward > 0, reward < 0], [rewarded, punished / punished.sum()], before)
+        return jnp.where((jnp.arange(states) == state)[:, None], after[None], memory)
 
-    def weights(self, mind: Array) -> dict[str, Array]:
-        return {"action_probabilities": mind}
-
-    def diverged(self, mind: Array) -> Bool[Array, ""]:
-        return jnp.bool_(False)
+    def weights(self, memory: PolicyTable) -> dict[str, Array]:
+        return {"action_probabilities": memory}

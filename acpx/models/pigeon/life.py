@@ -1,24 +1,24 @@
 """One pigeon's life in the box."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from acpx.core.random import random_words, uniform
 from acpx.models.pigeon.box import Index, SkinnerBox
-from acpx.models.pigeon.learners import Learner, Policy, Probabilities
+from acpx.models.pigeon.protocol import Learner, Probabilities, Transition, option
 
 
-class Peck(NamedTuple):
+class StepInfo(NamedTuple):
     """One step: the state, the policy there, and the action drawn from it."""
 
     state: Index
-    policy: Policy
+    probabilities: Probabilities
     action: Index
+    observables: dict[str, Array]
 
 
 def entropy(probabilities: Float[Array, "... actions"]) -> Float[Array, "..."]:
@@ -26,7 +26,7 @@ def entropy(probabilities: Float[Array, "... actions"]) -> Float[Array, "..."]:
     return jax.scipy.special.entr(probabilities).sum(axis=-1) / math.log(2)
 
 
-def choose(chance: Float[Array, ""], probabilities: Probabilities) -> Index:
+def categorical(chance: Float[Array, ""], probabilities: Probabilities) -> Index:
     """The action in whose share of the interval from 0 to 1 `chance` falls."""
     action, edge = jnp.int32(0), jnp.float32(0)
     for probability in probabilities[:-1]:
@@ -35,19 +35,25 @@ def choose(chance: Float[Array, ""], probabilities: Probabilities) -> Index:
     return action
 
 
-def live(learner: Learner, box: SkinnerBox, steps: int, key: PRNGKeyArray) -> tuple[PyTree, Peck]:
-    """The mind at the end, and the pecks stacked over the steps. A longer life begins as a shorter one does."""
-    hatching_key, choosing_key = jax.random.split(key)
-    chances = uniform(random_words(choosing_key, (steps + 1,), 0))
+def rollout(learner: Learner, box: SkinnerBox, steps: int, key: PRNGKeyArray) -> tuple[PyTree, StepInfo]:
+    """The memory at the end, and the steps, stacked. A longer life begins as a shorter one does."""
+    init_key, chance_key = jax.random.split(key)
+    pigeon_chances = uniform(random_words(chance_key, (steps + 1,), 0))
+    box_chances = uniform(random_words(chance_key, (steps,), 1))
 
-    def step(carry: tuple[PyTree, Peck], now: tuple[Int[Array, ""], Array]) -> tuple[tuple[PyTree, Peck], Peck]:
-        (mind, peck), (number, chance) = carry, now
-        next_state = box.next_state(number, peck.state, peck.action)
-        mind, policy, action = learner.learn(mind, box, peck.state, peck.action, next_state, partial(choose, chance))
-        return (mind, Peck(next_state, policy, action)), peck
+    def act(memory: PyTree, state: Index, chance: Array) -> StepInfo:
+        policy = learner.policy(memory, state)
+        return StepInfo(state, policy, categorical(chance, policy), option(learner, "observables")(memory, state))
 
-    mind, start = learner.hatch(hatching_key, box), jnp.int32(box.start - 1)
-    policy = learner.policy(mind, box, start)
-    first = Peck(start, policy, choose(chances[0], policy.probabilities))
-    (mind, _), pecks = jax.lax.scan(step, (mind, first), (jnp.arange(1, steps + 1), chances[1:]))
-    return mind, pecks
+    def step(carry: tuple[PyTree, StepInfo], inputs: tuple[Array, ...]) -> tuple[tuple[PyTree, StepInfo], StepInfo]:
+        (memory, now), (number, box_chance, pigeon_chance) = carry, inputs
+        transition = Transition(now.state, now.action, *box.step(number, now.state, now.action, box_chance))
+        memory = learner.update(memory, *transition)
+        after = act(memory, transition.next_state, pigeon_chance)
+        memory = option(learner, "update_on_policy")(memory, *transition, after.action)
+        return (memory, after), now
+
+    memory = learner.init(init_key, box.states, box.actions)
+    first, inputs = act(memory, box.start, pigeon_chances[0]), (jnp.arange(steps) + 1, box_chances, pigeon_chances[1:])
+    (memory, _), history = jax.lax.scan(step, (memory, first), inputs)
+    return memory, history

@@ -1,13 +1,17 @@
 """The settings of one flock of pigeons."""
 
-from typing import Annotated, Any, Self
+import logging
+import re
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, field_validator
 
+from acpx.models.pigeon.box_settings import BoxSettings
 from acpx.settings.config import Config
 from acpx.settings.errors import InputError
 from acpx.settings.identity import identity_of
-from acpx.settings.parts import Parts
+from acpx.settings.parts import Choice, Parts, choose
+from acpx.settings.registry import LEARNER, PARTS, imported
 from acpx.settings.runs import Request, Resolved, Run, plan
 from acpx.settings.section import (
     NONE_ALLOWED,
@@ -15,19 +19,19 @@ from acpx.settings.section import (
     Section,
     Settings,
     Whole,
+    defaults_of,
     dotted,
     one_of,
-    plain,
     read_section,
-    show,
+    within,
 )
+from acpx.settings.spec import PartSpec, section_of
 
-MODEL = "learner.model"
-LARGEST_BOX = 64
-Table = Annotated[tuple[tuple[Whole, ...], ...], BeforeValidator(plain)]
+log = logging.getLogger("acpx")
+DRAW_FIRST, UPDATE_FIRST = "draw_first", "update_first"
 
 
-class Flock(Section):
+class FlockSettings(Section):
     """The settings at the top of a config."""
 
     seed: Whole = Field(default=0, ge=0)
@@ -35,38 +39,18 @@ class Flock(Section):
     steps: Whole = Field(default=1000, ge=1, le=1_000_000)
 
 
-class BoxSettings(Section):
-    """`transitions[s][a]` is the state that action a leads to from state s, all counted from 1."""
-
-    transitions: Table = ((3, 2, 1), (3, 2, 1), (3, 2, 1))
-    start: Whole = Field(default=2, ge=1)
-    change_at: Annotated[Annotated[Whole, Field(ge=1, le=1_000_000)] | None, NONE_ALLOWED] = None
-    transitions_after: Annotated[Table | None, NONE_ALLOWED] = None
-
-    @model_validator(mode="after")
-    def _tables_fit(self) -> Self:
-        states, actions = len(self.transitions), len(self.transitions[0]) if self.transitions else 0
-        if not (1 <= states <= LARGEST_BOX and 2 <= actions <= LARGEST_BOX):
-            raise ValueError(f"box.transitions should have 1 to {LARGEST_BOX} rows of 2 to {LARGEST_BOX} actions")
-        if (self.change_at is None) != (self.transitions_after is None):
-            raise ValueError("box.change_at and box.transitions_after go together: give both or neither")
-        for name in ("transitions", "transitions_after"):
-            if (table := getattr(self, name)) is None:
-                continue
-            if [len(row) for row in table] != [actions] * states:
-                raise ValueError(f"box.{name} = {show(table)}: should have {states} rows of {actions} next states")
-            if missing := [state for row in table for state in row if not 1 <= state <= states]:
-                raise ValueError(f"box.{name} names state {missing[0]}, but the box has states 1 to {states}")
-        if self.start > states:
-            raise ValueError(f"box.start = {self.start}: the box has states 1 to {states}")
-        return self
-
-
 class CriticSettings(Section):
     hidden: Whole = Field(default=8, ge=1, le=256)
     init_range: Real = Field(default=0.5, ge=0, le=100)
     alpha: Real = Field(default=0.3, ge=0, le=1e30)
     gamma: Real = Field(default=0.5, ge=0, le=1)
+    order: Annotated[Annotated[str, one_of(DRAW_FIRST, UPDATE_FIRST)] | None, NONE_ALLOWED] = None
+
+    @field_validator("order")
+    @classmethod
+    def _default_is_none(cls, value: str | None) -> str | None:
+        """So naming it makes the very run that lacks it."""
+        return None if value == DRAW_FIRST else value
 
 
 class CuriositySettings(CriticSettings):
@@ -82,33 +66,61 @@ class AutomatonSettings(Section):
     eta: Real = Field(default=0.3, ge=0, lt=1)
 
 
-MODELS: dict[str, type[Section]] = {
-    "cpacm": CuriositySettings,
-    "ocrm": AutomatonSettings,
-    "constant": TemperatureSettings,
-}
-
-
-class ModelChoice(Section):
-    model: Annotated[str, one_of(*MODELS)] = "cpacm"
-
-
 def plan_pigeons(config: Config) -> Request:
-    return plan(config, resolve_pigeons)
+    request = plan(config, resolve_pigeons)
+    used = {key for run in request.runs for key in run.settings}
+    for key in sorted(set(config.values).union(*config.variants.values()) - used):
+        log.warning("%s is ignored: no learner of this study has that setting.", key)
+    return request
 
 
 def resolve_pigeons(given: Settings, parts: Parts) -> Resolved:
     """Validate one combination of values."""
-    model = read_section(ModelChoice, "learner", given).model
-    settings: dict[str, Any] = {}
-    for section, kind in (("", Flock), ("box", BoxSettings), ("learner", ModelChoice), ("learner", MODELS[model])):
-        settings |= dotted(section, dict(read_section(kind, section, given)))
+    if within(given, "box.changes"):
+        raise InputError("box.changes should be a list of tables: begin each with [[box.changes]], in double brackets")
+    flock, box = read_section(FlockSettings, "", given), read_section(BoxSettings, "box", given)
+    box.check_within_life(flock.steps)
+    choice = choose(LEARNER, given.get(LEARNER, "cpacm"), parts)
+    learner = _learner_settings(choice, given)
+    settings = {**dict(flock), **dotted("box", dict(box)), LEARNER: choice.name, **learner}
+
     known = set(settings)
-    for other in MODELS.values():  # Another model's setting is checked, then ignored.
-        known |= dotted("learner", dict(read_section(other, "learner", given))).keys()
-    if (settings["box.change_at"] or 0) > settings["steps"]:
-        raise InputError(f"box.change_at = {settings['box.change_at']}: a life has only {settings['steps']} steps")
+    for other in (imported(entry.settings) for entry in PARTS[LEARNER].values()):
+        theirs = defaults_of(other, "learner").keys()
+        known |= theirs  # Another model's setting is checked, then ignored.
+        read_section(other, "learner", {key: given[key] for key in theirs & given.keys() - learner.keys()})
+
     # The flock's size and length tell runs apart, but are no part of the key: pigeon i lives one life in them all.
-    name = f"{model}-{identity_of(settings)[:8]}"
-    identity = identity_of({key: value for key, value in settings.items() if key not in ("pigeons", "steps")})
-    return Resolved([Run(name, identity, settings, settings["pigeons"])], settings, frozenset(known))
+    own_defaults = defaults_of(choice.settings, "learner") if choice.own else {}
+    of_a_life = {key: value for key, value in settings.items() if key not in ("pigeons", "steps")}
+    identity = identity_of(of_a_life, own_defaults=own_defaults)
+    model = re.sub("[^a-z0-9]", "", short_name(choice.name).lower())[:20] or "own"
+    name = f"{model}-{identity_of(settings, own_defaults=own_defaults)[:8]}"
+    run = Run(name, identity, settings, flock.pigeons, parts={LEARNER: choice.own} if choice.own else {})
+    return Resolved([run], settings, frozenset(known))
+
+
+def _learner_settings(choice: Choice, given: Settings) -> dict[str, Any]:
+    if "model" in choice.settings.model_fields:
+        raise InputError(f"{LEARNER} = {choice.name}: rename its setting model, since acpx has one of that name")
+    settings = dotted("learner", dict(read_section(choice.settings, "learner", given)))
+    choice.described(learner_spec({LEARNER: choice.name, **settings}))  # Its constructor may refuse them.
+    return settings
+
+
+def learner_spec(settings: Settings) -> PartSpec:
+    keywords = {name: value for name, value in within(settings, section_of(LEARNER)).items() if name != "model"}
+    return PartSpec(LEARNER, settings[LEARNER], tuple(sorted(keywords.items())))
+
+
+def short_name(model: str) -> str:
+    """Of "module:Name", the name."""
+    return model.rpartition(":")[2].rpartition(".")[2]
+
+
+def in_full(settings: Settings) -> dict[str, Any]:
+    """A stored run's settings as tables show them. One that is older than a setting ran with its default."""
+    shown = {"box.rewards": None, "box.changes": None, **settings}
+    if settings[LEARNER] in ("cpacm", "constant"):
+        shown["learner.order"] = settings.get("learner.order") or DRAW_FIRST
+    return shown

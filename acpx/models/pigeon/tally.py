@@ -21,22 +21,22 @@ class Tally:
         self._statistics = {name: array for name, array in arrays.items() if name.startswith((MEAN, SD))}
         self._pieces = {name: [array] for name, array in arrays.items() if name not in self._statistics}
         diverged = arrays.get("diverged", np.zeros(0, bool))
-        self.lived, self._counted = len(diverged), int((~diverged).sum())
+        self.count, self._sound = len(diverged), int((~diverged).sum())
 
     def add(self, block: Block) -> None:
         for name, array in (block.end_figures | block.sample).items():
             self._pieces.setdefault(name, []).append(array)
         diverged = block.end_figures["diverged"]
-        counted = int((~diverged).sum())
+        sound = int((~diverged).sum())
         for name, (mean, variance) in block.moments.items():
-            if not self._counted:
+            if not self._sound:
                 self._statistics |= {MEAN + name: mean.astype(float), SD + name: np.sqrt(variance, dtype=float)}
-            elif counted:  # The variance within the two groups, plus that between them.
-                share, gap = counted / (self._counted + counted), mean - self._statistics[MEAN + name]
+            elif sound:  # The variance within the two groups, plus that between them.
+                share, gap = sound / (self._sound + sound), mean - self._statistics[MEAN + name]
                 within = (1 - share) * self._statistics[SD + name] ** 2 + share * variance.astype(float)
                 self._statistics[MEAN + name] = self._statistics[MEAN + name] + share * gap
                 self._statistics[SD + name] = np.sqrt(within + share * (1 - share) * gap**2)
-        self.lived, self._counted = self.lived + len(diverged), self._counted + counted
+        self.count, self._sound = self.count + len(diverged), self._sound + sound
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: np.concatenate(pieces) for name, pieces in self._pieces.items()} | self._statistics
