@@ -31,11 +31,12 @@ def how_to(tmp_path, monkeypatch):
 
 
 def forget_modules():
-    for name in ("gru", "pursuit", "climber", "flaxen"):
+    for name in ("gru", "pursuit", "climber", "flaxen", "qlearning"):
         sys.modules.pop(name, None)
 
 
 def test_the_how_to_runs_as_it_is_written(how_to, command, monkeypatch):
+    monkeypatch.setattr("acpx.PigeonStudy._write_report", lambda *_: None)
     for language, code in BLOCKS:
         if language == "sh":
             for line in code.splitlines():

@@ -1,12 +1,19 @@
 """The Skinner box, its three learners, and their flocks."""
 
+import shutil
+
 import chex
+import jax
 import numpy as np
 import pytest
-from builders import arrays_in
+from builders import ROOT, arrays_in
 
 import acpx
+from acpx.api.request import request
+from acpx.core.keys import as_key, key_words
 from acpx.models.pigeon import running
+from acpx.models.pigeon.critic import init_critic
+from acpx.settings.registry import PIGEONS
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -16,51 +23,64 @@ def flock(model="cpacm", pigeons=4, steps=60, **settings):
     return acpx.pigeon(model=model, pigeons=pigeons, steps=steps, set=settings, quiet=True).flock()
 
 
-BOX = ("transitions", "start", "change_at", "transitions_after")
+BOX = ("transitions", "start", "rewards", "change_at", "transitions_after")
+PAST_UNDERFLOW = 2500
+"""Steps, in which a settled pigeon's curiosity comes to exactly 0."""
 
 
-@pytest.mark.parametrize("model", ["cpacm", "constant"])
-def test_td_steps_match_plain_numpy_with_a_hand_derived_gradient(model):
-    lived, hatched = flock(model), first_weights(model)
-    w1, w2, w3 = hatched
-    context, visits = np.zeros(8), np.zeros(4)
+@pytest.mark.parametrize(
+    ("model", "order", "rewards"),
+    [("cpacm", "draw_first", None), ("constant", "draw_first", [-0.5, 0, 0.25]), ("cpacm", "update_first", None)],
+)
+def test_td_steps_match_plain_numpy_with_a_hand_derived_gradient(model, order, rewards):
+    lived = flock(model, order=order, rewards=rewards)
+    w1, w2 = first_weights({"learner.model": model, "learner.order": order, "box.rewards": rewards})
+    w3, context, visits = np.zeros(8), np.zeros(8), np.zeros(4)
 
     def value(state, action, context):
         hidden = 1 / (1 + np.exp(-(w1 @ [state, action] + w2 @ context)))
         return w3 @ hidden, hidden
+
+    def values_and_policy(state, context):
+        values = np.array([value(state, action, context)[0] for action in (1, 2, 3)])
+        curiosity = 2 / (1 + np.exp(0.05 * visits[state])) if model == "cpacm" else 0.05
+        return values, np.exp(values / curiosity) / np.exp(values / curiosity).sum()
 
     states, actions = lived.states[0], lived.actions[0]
     for t in range(59):
         estimate, hidden = value(states[t], actions[t], context)
         assert states[t + 1] == 4 - actions[t]
         visits[states[t]] += 1
-        values = np.array([value(states[t + 1], action, hidden)[0] for action in (1, 2, 3)])
-        curiosity = 2 / (1 + np.exp(0.05 * visits[states[t + 1]])) if model == "cpacm" else 0.05
-        policy = np.exp(values / curiosity) / np.exp(values / curiosity).sum()
+        values, policy = values_and_policy(states[t + 1], hidden)
+        reward = rewards[states[t + 1] - 1] if rewards else -float(states[t + 1] < states[t])
+        next_value = values[actions[t + 1] - 1] if order == "draw_first" else policy @ values
+        step, slope = 0.3 * (reward + 0.5 * next_value - estimate), w3 * hidden * (1 - hidden)
+        w1 = w1 + step * np.outer(slope, [states[t], actions[t]])
+        w2, w3, context = w2 + step * np.outer(slope, context), w3 + step * hidden, hidden
+        if order == "update_first":
+            values, policy = values_and_policy(states[t + 1], hidden)
         np.testing.assert_allclose(lived["values"][0, t + 1], values, atol=1e-5)
         np.testing.assert_allclose(lived.probabilities[0, t + 1], policy, atol=1e-4)
         assert lived.entropy[0, t + 1] == pytest.approx(-policy @ np.log2(policy), abs=1e-3)
-        step = 0.3 * (-float(states[t + 1] < states[t]) + 0.5 * values[actions[t + 1] - 1] - estimate)
-        slope = w3 * hidden * (1 - hidden)
-        w1 = w1 + step * np.outer(slope, [states[t], actions[t]])
-        w2, w3, context = w2 + step * np.outer(slope, context), w3 + step * hidden, hidden
     assert np.abs(w3).max() > 0.05
 
 
-def first_weights(model):
-    """A first step changes only W3, since the other gradients pass through it and it starts at 0."""
-    after_one_step = flock(model, steps=1)
-    return after_one_step.input_weights[0].astype(float), after_one_step.recurrent_weights[0].astype(float), np.zeros(8)
+def first_weights(settings):
+    """Pigeon 0's W1 and W2."""
+    key = as_key(key_words(request(PIGEONS, None, {}, settings, None).runs[0].identity), 0)
+    return (np.array(weights, float).T for weights in init_critic(jax.random.split(key)[0], 8, 0.5)[:2])
 
 
-def test_ocrm_follows_its_rule():
-    lived, policies = flock("ocrm"), np.full((4, 3), 1 / 3)
+@pytest.mark.parametrize("rewards", [None, [2, -3, 0]])
+def test_ocrm_follows_its_rule(rewards):
+    lived, policies = flock("ocrm", rewards=rewards), np.full((4, 3), 1 / 3)
     for t in range(59):
         state, action, after = lived.states[0, t], lived.actions[0, t] - 1, lived.states[0, t + 1]
         np.testing.assert_allclose(lived.probabilities[0, t], policies[state], atol=1e-5)
-        if after > state:
+        outcome = rewards[after - 1] if rewards else after - state
+        if outcome > 0:
             policies[state] += 0.3 * (np.eye(3)[action] - policies[state])
-        elif after < state:
+        elif outcome < 0:
             policies[state, action] *= 0.7
             policies[state] /= policies[state].sum()
 
@@ -73,7 +93,7 @@ def test_every_button_starts_at_a_third(model):
     assert (lived.states[:, 0] == 2).all()
 
 
-@pytest.mark.parametrize("settings", [{"steps": 100_000, "pigeons": 2}, {"k2": 1e30}, {"k2": 0}, {"k1": 1e-30}])
+@pytest.mark.parametrize("settings", [{"steps": PAST_UNDERFLOW}, {"k2": 1e30}, {"k2": 0}, {"k1": 1e-30}])
 def test_probabilities_stay_probabilities(settings):
     lived = flock(**settings)
     np.testing.assert_allclose(lived.probabilities.sum(axis=-1), 1, atol=1e-5)
@@ -124,6 +144,25 @@ def test_a_flock_that_was_stopped_goes_on_to_the_same_end(tmp_path, monkeypatch)
 
 
 def test_curious_pigeons_settle_on_red():
-    study = acpx.pigeon(model="cpacm", pigeons=256, quiet=True)
+    study = acpx.pigeon(model="cpacm", pigeons=256, steps=PAST_UNDERFLOW, quiet=True)
     assert ",".join(study.summary.columns[:6]) == "run,model,pigeon,final_red,final_entropy,late_lapses"
     assert (study.summary["final_red"] > 0.99).mean() >= 0.99
+    assert (study.flock().curiosity[:, -1] == 0).mean() > 0.9
+
+
+def test_claims_about_red_are_left_out_where_another_button_is_better():
+    rewards = {"box.rewards": [[-1, 0, 1], [1, 0, -1]]}
+    claims = acpx.pigeon(model="cpacm", pigeons=4, steps=60, sweep=rewards, quiet=True).claims()
+    assert claims.groupby("setup")["claim"].agg(list).to_dict() == {
+        "box.rewards = [-1, 0, 1]": ["1a", "3a", "4"],
+        "box.rewards = [1, 0, -1]": ["4"],
+    }
+
+
+def test_flocks_older_than_a_setting_have_its_default_and_are_not_run_again(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1/pigeons", tmp_path / "old")
+    study = acpx.load(folder)
+    assert study.flock("cpacm", rewards="none", changes="none", order="draw_first").actions.shape == (3, 12)
+    before = arrays_in(folder)
+    assert len(acpx.pigeon(folder / "config.toml", out=folder, quiet=True)) == 3
+    np.testing.assert_equal(arrays_in(folder), before)

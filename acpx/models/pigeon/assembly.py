@@ -1,7 +1,8 @@
 """From a run's settings to its learner and its box."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import jax
@@ -9,7 +10,7 @@ import numpy as np
 
 from acpx.models.pigeon.box import SkinnerBox
 from acpx.models.pigeon.phases import phases_of
-from acpx.models.pigeon.protocol import Learner, option
+from acpx.models.pigeon.protocol import option
 from acpx.models.pigeon.settings import learner_spec
 from acpx.models.pigeon.traced import TracedLearner, probe_learner, traced_learner
 from acpx.running.assembly import blaming
@@ -17,6 +18,7 @@ from acpx.scoring.compiler import cpu
 from acpx.settings.parts import Parts, choose
 from acpx.settings.registry import LEARNER
 from acpx.settings.runs import Run
+from acpx.settings.spec import PartSpec
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Flock:
     """A run and all that it runs with."""
 
     run: Run
-    learner: Learner  # If it is built in, with its `rates` at 0, so that learners which differ only in those are equal.
+    learner: Any  # A `Learner`. A built-in one has its `rates` at 0, so that those which differ only in them are equal.
     rates: dict[str, np.float32] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)  # For its record: the probe of a user's learner.
 
@@ -43,16 +45,26 @@ class Flock:
         return 4 * steps * (2 * actions + 5) + 16 * hidden * (hidden + actions)
 
 
-def assemble(run: Run, classes: Mapping[str, type]) -> Flock:
-    """`classes` are the user's, by name. No other code of the user's is imported."""
-    spec = learner_spec(run.settings)
-    choice = choose(LEARNER, spec.name, Parts(classes))
-    learner = choice.built(spec)
-    if not choice.own:
-        rates = {name: np.float32(value) for name, value in learner if isinstance(value, float)}
-        return Flock(run, learner.model_copy(update=dict.fromkeys(rates, 0.0)), rates)
-    transitions = run.settings["box.transitions"]
-    with blaming(spec), jax.enable_x64(False), jax.default_device(cpu()):
-        traced = traced_learner(learner, len(transitions), len(transitions[0]))
-        flock = Flock(run, traced)
-        return replace(flock, facts={"probes": {LEARNER: probe_learner(traced, flock.box(), run.settings["steps"])}})
+class Assembler:
+    """A user's learner is traced when it first builds one. So it serves a single call, and no longer."""
+
+    def __init__(self, classes: Mapping[str, type]) -> None:
+        """`classes` are the user's, by name. No other code of the user's is imported."""
+        self.classes, self._traced = classes, cache(self._new_traced)
+
+    def flock(self, run: Run) -> Flock:
+        spec, settings = learner_spec(run.settings), run.settings
+        if spec.name not in self.classes:
+            learner = self._built(spec)
+            rates = {name: np.float32(value) for name, value in learner if isinstance(value, float)}
+            return Flock(run, learner.model_copy(update=dict.fromkeys(rates, 0.0)), rates)
+        with blaming(spec), jax.enable_x64(False), jax.default_device(cpu()):
+            traced = self._traced(spec, len(settings["box.transitions"]), len(settings["box.transitions"][0]))
+            probe = probe_learner(traced, phases_of(settings), settings["box.start"])
+        return Flock(run, traced, facts={"probes": {LEARNER: probe}})
+
+    def _new_traced(self, spec: PartSpec, states: int, actions: int) -> TracedLearner:
+        return traced_learner(self._built(spec), states, actions)
+
+    def _built(self, spec: PartSpec) -> Any:
+        return choose(LEARNER, spec.name, Parts(self.classes)).built(spec)

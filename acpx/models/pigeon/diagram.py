@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from acpx.models.pigeon.box_settings import BoxSettings
-from acpx.models.pigeon.looks import button_look, button_names, state_names
+from acpx.models.pigeon.looks import button_looks, button_names, state_names
 from acpx.models.pigeon.phases import Outcomes, probability_table
 from acpx.plots.diagrams import ring_diagram
 from acpx.plots.style import Canvas, legend, panels
@@ -24,7 +24,7 @@ def skinner_box(transitions: Sequence[Sequence[Any]], ax: Canvas = None) -> Any:
     axes = panels(ax, size=(3.9, 3.9))
     if np.count_nonzero(probabilities) <= MOST_ARROWS:
         _arrows(axes.item(), probabilities)
-        legend(axes, "button (probability)" if probabilities.max(axis=2).min() < 1 else "button")
+        legend(axes, "button")
     else:
         _matrix(axes.item(), probabilities)
     return axes.item()
@@ -34,9 +34,9 @@ def _arrows(ax: Axes, probabilities: Outcomes) -> None:
     """The lines are solid, since dashes would break up the heads. Their labels tell them apart in print."""
     states, actions, _ = probabilities.shape
     names = [name.replace(" ", "\n") for name in state_names(states)]
-    looks = [{"color": button_look(action, actions)["color"], "linewidth": 1.4} for action in range(actions)]
+    looks = [{"color": look["color"], "linewidth": 1.4} for look in button_looks(actions)]
     arrows = [
-        (names[state], names[end], f"{action + 1}" if chance == 1 else f"{action + 1} ({chance:.2g})", looks[action])
+        (names[state], names[end], f"{action + 1}\n{100 * chance:.3g}%".removesuffix("\n100%"), looks[action])
         for (state, action, end), chance in np.ndenumerate(probabilities)
         if chance > 0
     ]

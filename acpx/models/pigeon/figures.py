@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
 from acpx.analysis.conditions import ordered, setups
-from acpx.models.pigeon.looks import button_look, button_names, state_names
+from acpx.models.pigeon.looks import button_looks, button_names, state_looks, state_names
 from acpx.models.pigeon.phases import RED
 from acpx.models.pigeon.settings import short_name
 from acpx.models.pigeon.tables import unswept
 from acpx.models.pigeon.timeline import Timeline
 from acpx.plots import style
-from acpx.plots.style import GREY, LINES, Canvas, drawn_on, label_edges, legend, literal, panels, ramp, series
+from acpx.plots.style import GREY, LINES, Canvas, drawn_on, label_edges, legend, literal, panels, series
 from acpx.plots.success import mark_values, places_of
 from acpx.settings.errors import InputError, suggest
 
@@ -29,31 +29,32 @@ MODEL_COLOURS = {"cpacm": style.RED, "ocrm": style.BLUE, "constant": style.GREEN
 OTHER_COLOURS = ("black", style.ORANGE, style.PINK, style.SKY, GREY, style.YELLOW)
 MOST_NAMES, MOST_LINES = 8, 24
 """Of states or buttons, in a legend or on an axis; and of curves in a panel."""
-BINS = 20
+MOST_SWINGS = 40
+"""How often a line may cross its whole range and still be read."""
+BINS, SHADES = 20, 50
+"""Into which P(red) is cut: at the end of life, and at each step."""
 
 
 def button_probabilities(flocks: Flocks, pigeon: int | None = None, ax: Canvas = None) -> Any:
     """Figure IV a-b: each button's probability, for one `pigeon` or as the flock's mean.
 
-    A flock often splits, and no pigeon is then near the mean. So behind the means is P(red) for each pigeon whose life
-    is kept, and beside them is how many of the whole flock end with each P(red).
+    A flock often splits, and no pigeon is then near the mean. So the shading shows P(red) among the pigeons whose
+    lives are kept, and a histogram at the side shows where the whole flock ends.
     """
     axes = panels(ax, len(flocks), size=(3.6, 2.7), sharey=True)
     for panel, (name, flock) in zip(axes.flat, flocks.items(), strict=True):
         timeline, probabilities = Timeline.of(flock), _series(flock, "probabilities", pigeon)
-        actions = probabilities.shape[1]
-        for action, label in enumerate(button_names(actions)):
-            look = button_look(action, actions) | {"label": label if action < MOST_NAMES else None}
-            _curve(panel, timeline, probabilities[:, action], **look)
+        actions, curve = probabilities.shape[1], _mean_curve if pigeon is None else _pigeon_curve
+        _curves(panel, timeline, probabilities, button_names(actions), button_looks(actions), curve)
         if pigeon is None:
-            _each_pigeon(panel, timeline, flock)
+            _shade_pigeons(panel, timeline, flock)
             _final_histogram(panel, flock)
         timeline.mark(panel)
-        panel.set(title=_title(name, flock, pigeon), xlabel=timeline.label, ylim=(-0.03, 1.03))
+        panel.set(title=_title(name, flock, pigeon), xlabel=timeline.label)
     axes[0, 0].set_ylabel("probability")
     legend(axes, "button" if pigeon is not None else "mean for button")
     if pigeon is None:
-        axes[0, -1].get_legend().set_bbox_to_anchor((1.26, 1))  # Past the histogram.
+        axes[0, -1].get_legend().set_bbox_to_anchor((1.32, 1))  # Past the histogram.
     return drawn_on(axes)
 
 
@@ -62,13 +63,12 @@ def states_and_actions(flocks: Flocks, pigeon: int | None = None, ax: Canvas = N
     axes = panels(ax, len(flocks), 2, size=(3.4, 1.8), sharex="col", sharey=pigeon is None)
     for (above, below), (name, flock) in zip(axes.T, flocks.items(), strict=True):
         timeline, states, actions = Timeline.of(flock), flock["mean_states"].shape[1], flock["mean_actions"].shape[1]
-        state_looks = [{"color": colour, "linestyle": LINES[n % len(LINES)]} for n, colour in enumerate(ramp(states))]
         rows = [
-            (above, "states", state_names(states), state_looks),
-            (below, "actions", button_names(actions), [button_look(action, actions) for action in range(actions)]),
+            (above, "states", state_names(states), state_looks(states)),
+            (below, "actions", button_names(actions), button_looks(actions)),
         ]
         for panel, what, names, looks in rows:
-            (_shares if pigeon is None else _raster)(panel, timeline, _series(flock, what, pigeon), names, looks)
+            (_curves if pigeon is None else _raster)(panel, timeline, _series(flock, what, pigeon), names, looks)
             timeline.mark(panel)
         above.set_title(_title(name, flock, pigeon))
         below.set_xlabel(timeline.label)
@@ -85,8 +85,8 @@ def entropy(flocks: Flocks, pigeon: int | None = None, ax: Canvas = None) -> Any
     """
     axes, timeline = panels(ax, size=(5.0, 2.9)), Timeline.of(*flocks.values())
     for index, (name, flock) in enumerate(flocks.items()):
-        look = _model_look(name, index)
-        _curve(axes.item(), timeline, _series(flock, "entropy", pigeon), label=_title(name, flock, pigeon), **look)
+        look, curve = _model_look(name, index), _mean_curve if pigeon is None else _pigeon_curve
+        curve(axes.item(), timeline, _series(flock, "entropy", pigeon), label=_title(name, flock, pigeon), **look)
         if pigeon is None and len(kept := _kept(flock, "entropy")):
             steps = timeline.thinned(np.arange(kept.shape[1]) + 1)
             low, high = np.quantile(kept[:, steps - 1], [0.1, 0.9], axis=0)
@@ -135,38 +135,56 @@ def _kept(flock: Flock, name: str) -> np.ndarray:
     return flock[name][~flock["diverged"][: len(flock[name])]]
 
 
-def _curve(ax: Axes, timeline: Timeline, values: np.ndarray, **look: Any) -> None:
+def _mean_curve(ax: Axes, timeline: Timeline, values: np.ndarray, **look: Any) -> None:
+    """Steps that cannot be told apart are averaged."""
     steps = timeline.thinned(np.arange(len(values)) + 1)
-    ax.plot(steps, values[steps - 1], linewidth=1.4, **look)
+    ax.plot(steps, np.add.reduceat(values, steps - 1) / np.diff(steps, append=len(values) + 1), linewidth=1.4, **look)
 
 
-def _each_pigeon(ax: Axes, timeline: Timeline, flock: Flock) -> None:
+def _pigeon_curve(ax: Axes, timeline: Timeline, values: np.ndarray, **look: Any) -> None:
+    """Of steps that cannot be told apart, it has the least and the greatest value, so that no lapse is lost.
+
+    A pigeon that hops between states hops between policies. It gets dots, since a line would fill the panel.
+    """
+    steps = timeline.thinned(np.arange(len(values)) + 1)
+    extremes = np.c_[np.minimum.reduceat(values, steps - 1), np.maximum.reduceat(values, steps - 1)].ravel()
+    if np.abs(np.diff(extremes)).sum() > MOST_SWINGS * np.ptp(extremes):
+        look |= {"linestyle": "none", "marker": ".", "markersize": 2.5}
+    ax.plot(steps.repeat(2), extremes, linewidth=1.2, **look)
+
+
+def _curves(
+    ax: Axes, timeline: Timeline, shares: np.ndarray, names: list[str], looks: list[dict], curve: Any = _mean_curve
+) -> None:
+    """One for each state or button, with the first on top. Of many, only some are in the legend."""
+    named = np.linspace(0, len(names) - 1, MOST_NAMES).round()
+    for index, (name, look) in enumerate(zip(names, looks, strict=True)):
+        label = name if index in named else None
+        curve(ax, timeline, shares[:, index], label=label, zorder=3 if index == 0 else 2, **look)
+    ax.set_ylim(-0.03, 1.03)
+
+
+def _shade_pigeons(ax: Axes, timeline: Timeline, flock: Flock) -> None:
+    """At each step, the darker, the more pigeons have that P(red). Lines between steps would fill the gaps with ink."""
     steps = timeline.thinned(np.arange(timeline.steps) + 1)
-    lines = [np.c_[steps, red[steps - 1]] for red in _kept(flock, "probabilities")[:, :, RED]]
-    faint: dict[str, Any] = {"color": "0.3", "linewidth": 0.4}
-    alpha = min(0.07 * (100 / max(len(lines), 1)) ** 0.5, 1)
-    ax.add_collection(LineCollection(lines, alpha=alpha, zorder=0, rasterized=True, **faint), autolim=False)
-    ax.plot([], [], label="P(red) of\nsingle pigeons", alpha=0.6, **faint)
+    red, edges = _kept(flock, "probabilities")[:, steps - 1, RED].clip(0, 1), np.r_[steps, timeline.steps + 1] - 0.5
+    counts, _, levels = np.histogram2d(np.resize(steps, red.size), red.ravel(), (edges, np.linspace(0, 1, SHADES + 1)))
+    shares = counts.T / max(len(red), 1)
+    ax.pcolormesh(edges, levels, shares, cmap="Greys", norm=PowerNorm(0.4, 0, 1.5), zorder=0, rasterized=True)
+    ax.fill([], [], color="0.7", linewidth=0, label=f"P(red) of the\nfirst {len(flock['probabilities'])} pigeons")
 
 
 def _final_histogram(ax: Axes, flock: Flock) -> None:
     """The two end bars have their counts, since a few pigeons in a thousand would not show."""
     counts, edges = np.histogram(flock["final_red"][~flock["diverged"]].clip(0, 1), BINS, (0, 1))
-    side = ax.inset_axes((1.02, 0, 0.2, 1), sharey=ax)
+    side = ax.inset_axes((1.04, 0, 0.24, 1), sharey=ax)
     side.stairs(counts, edges, orientation="horizontal", fill=True, color=style.RED, alpha=0.6)
-    for count, height, beside in ((counts[0], edges[1], "bottom"), (counts[-1], edges[-2], "top")):
-        side.text(0.08, height, f"{count:,}", transform=side.get_yaxis_transform(), va=beside, fontsize=7)
     side.set(xlim=(0, max(counts.sum(), 1)), xticks=[])
-    side.set_xlabel("pigeons by\nfinal P(red)", fontsize=7)
+    side.set_title(f"{counts[-1]:,}\nover {edges[-2]:g}", fontsize=7, pad=0)
+    side.set_xlabel(f"{counts[0]:,}\nunder {edges[1]:g}", fontsize=7)
+    side.text(0.3, 0.5, "pigeons by final P(red)", transform=side.transAxes, rotation=90, va="center", fontsize=7)
     side.tick_params(left=False, labelleft=False)
     side.spines[["top", "right"]].set_visible(False)
-
-
-def _shares(ax: Axes, timeline: Timeline, shares: np.ndarray, names: list[str], looks: list[dict]) -> None:
-    named = np.linspace(0, len(names) - 1, MOST_NAMES).round()
-    for index, (name, look) in enumerate(zip(names, looks, strict=True)):
-        _curve(ax, timeline, shares[:, index], label=name if index in named else None, **look)
-    ax.set_ylim(-0.03, 1.03)
 
 
 def _raster(ax: Axes, timeline: Timeline, numbers: np.ndarray, names: list[str], looks: list[dict]) -> None:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from acpx.core.tracing import TracedPart
 from acpx.models.pigeon.box import SkinnerBox
 from acpx.models.pigeon.life import StepInfo, entropy, rollout
 from acpx.models.pigeon.phases import RED
@@ -35,7 +36,9 @@ def rollout_block(learner: Learner, box: SkinnerBox, steps: int, key: PRNGKeyArr
 
     def pigeon(number: Int[Array, ""]) -> Lives:
         memory, history = rollout(learner, box, steps, jax.random.fold_in(key, number))
-        diverged = option(learner, "diverged")(memory) | ~are_probabilities(history.probabilities).all()
+        diverged = option(learner, "diverged")(memory)
+        if isinstance(learner, TracedPart):  # The built-in policies are probabilities by construction.
+            diverged |= ~are_probabilities(history.probabilities).all()
         figures = {name: jnp.where(diverged, jnp.nan, figure) for name, figure in end_figures(history).items()}
         return Lives(history, option(learner, "weights")(memory), figures, diverged)
 

@@ -1,5 +1,7 @@
 """The names and line styles that all of the pigeon's figures share."""
 
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 from acpx.plots.style import BLUE, GREEN, LINES, PINK, RED, SKY, YELLOW, ramp
@@ -7,10 +9,17 @@ from acpx.plots.style import BLUE, GREEN, LINES, PINK, RED, SKY, YELLOW, ramp
 COLOURS = (RED, YELLOW, BLUE, GREEN, PINK, SKY)
 
 
-def button_look(action: int, actions: int) -> dict[str, Any]:
+def button_looks(count: int) -> list[dict[str, Any]]:
     """Action 1 is red in any box."""
-    colours = COLOURS if actions <= len(COLOURS) else [RED, *ramp(actions - 1)]
-    return {"color": colours[action], "linestyle": LINES[action % len(LINES)]}
+    return _looks(COLOURS[:count] if count <= len(COLOURS) else [RED, *ramp(count - 1)])
+
+
+def state_looks(count: int) -> list[dict[str, Any]]:
+    return _looks(ramp(count + 1)[:-1])  # The last is too pale for a thin line.
+
+
+def _looks(colours: Iterable[Any]) -> list[dict[str, Any]]:
+    return [{"color": colour, "linestyle": line} for colour, line in zip(colours, cycle(LINES))]
 
 
 def button_names(count: int) -> list[str]:

@@ -49,14 +49,14 @@ class Phase(NamedTuple):
         return bool((advantages <= rounding).all() and (advantages < -rounding).any(axis=0).all())
 
 
-def phases_of(settings: Settings) -> list[Phase]:
+def phases_of(settings: Settings) -> tuple[Phase, ...]:
     """Of a run. A change leaves what it does not name as it was."""
     box = read_section(BoxSettings, "box", settings)
     phases = [Phase(1, settings["steps"], box.transitions, box.rewards)]
     for change in box.all_changes:
         before, tables = phases.pop(), {key: table for key, table in change.items() if key != "step"}
         phases += [before._replace(last=change["step"] - 1), before._replace(first=change["step"], **tables)]
-    return [phase for phase in phases if phase.first <= phase.last]
+    return tuple(phase for phase in phases if phase.first <= phase.last)
 
 
 def probability_table(transitions: Sequence[Sequence[Any]]) -> Outcomes:

@@ -62,7 +62,8 @@ class Options:
 
 
 def option(learner: Learner, name: str) -> Any:
-    return getattr(learner, name, getattr(Options(), name))
+    """The learner's own member of this name, or else the default."""
+    return getattr(learner if hasattr(learner, name) else Options(), name)
 
 
 def are_probabilities(values: Float[Array, "... actions"]) -> Bool[Array, "..."]:

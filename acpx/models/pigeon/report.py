@@ -74,7 +74,7 @@ def _add_claims(report: Document, flocks: Mapping[str, Record]) -> None:
         report.verdicts(claims)
 
 
-def _add_box(report: Document, label: str, phases: list[Phase], drawn: set) -> None:
+def _add_box(report: Document, label: str, phases: tuple[Phase, ...], drawn: set) -> None:
     """`drawn` has the transitions that the report already shows."""
     for phase in phases[:MOST_PHASES]:
         rewards = "the paper's reward" if phase.rewards is None else f"the rewards {escaped(cell(phase.rewards))}"

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from acpx.core.keys import as_key, key_words
-from acpx.models.pigeon.assembly import Flock, assemble
+from acpx.models.pigeon.assembly import Assembler, Flock
 from acpx.models.pigeon.box import SkinnerBox
 from acpx.models.pigeon.flock import Lives, rollout_block, statistics
 from acpx.models.pigeon.life import entropy
@@ -41,19 +41,19 @@ class Flocks:
 
     def __init__(self, request: Request, devices: list[Any], in_memory: bool = False) -> None:
         self._runs, self._devices = request.runs, devices
-        self._classes = {run.settings[key]: part for run in self._runs for key, part in run.parts.items()}
-        self._flocks = {run.name: assemble(run, self._classes) for run in self._runs}
+        self._assembler = Assembler({run.settings[key]: part for run in self._runs for key, part in run.parts.items()})
+        self._flocks = {run.name: self._assembler.flock(run) for run in self._runs}
         for run in self._runs:
             needed = 3 * (min(run.length, SAMPLED) + core_count()) * self._flocks[run.name].bytes_per_life
             require_memory(needed, cpu(), f"a flock of {run.settings['steps']:,} steps")
 
     def check_against(self, stored: Sequence[Record]) -> None:
         """New flocks of an edited learner must not join its old ones either, so one of those is tried as well."""
-        own = [record for record in stored if record.run.settings[LEARNER] in self._classes]
+        own = [record for record in stored if record.run.settings[LEARNER] in self._assembler.classes]
         others = {record.run.settings[LEARNER]: record for record in own if record.run.name not in self._flocks}
         for record in [*(record for record in own if record.run.name in self._flocks), *others.values()]:
             try:
-                flock = self._flocks.get(record.run.name) or assemble(record.run, self._classes)
+                flock = self._flocks.get(record.run.name) or self._assembler.flock(record.run)
             except InputError as error:  # It no longer takes that flock's settings.
                 raise edited(record, [LEARNER]) from error
             if changed := differing_parts(record.facts, flock.facts):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -13,9 +14,10 @@ from acpx.core.keys import as_key, without_keys
 from acpx.core.random import below, random_words, uniform
 from acpx.core.task import as_arrays
 from acpx.core.traced_parts import key_shape
-from acpx.core.tracing import TracedPart, require, require_same_form, require_shape
+from acpx.core.tracing import TracedPart, calling, require, require_same_form, require_shape
 from acpx.models.pigeon.box import Index, SkinnerBox
 from acpx.models.pigeon.flock import STORED_NAMES
+from acpx.models.pigeon.phases import Phase
 from acpx.models.pigeon.protocol import Learner, Transition, are_probabilities, option
 from acpx.models.pigeon.tally import MEAN, SD
 from acpx.running.probes import MOST_NUMBERS, MOST_STEPS, SHORT_STEPS, probe_series
@@ -30,7 +32,8 @@ class TracedLearner(TracedPart):
 
     def __init__(self, learner: Learner, states: int, actions: int) -> None:
         super().__init__(learner)
-        self.states, self.rise_reward = states, option(learner, "rise_reward")
+        with calling("reading rise_reward as a number"):
+            self.rise_reward = float(option(learner, "rise_reward"))
         index, number = jax.ShapeDtypeStruct((), jnp.int32), jax.ShapeDtypeStruct((), jnp.float32)
         self._init = self._trace(
             "init(key, states, actions)", lambda key: as_arrays(learner.init(key, states, actions)), key_shape()
@@ -38,7 +41,7 @@ class TracedLearner(TracedPart):
         memory, transition = self._init.result, (index, index, number, index)
 
         def method(name: str, arguments: str, *shapes: PyTree) -> Any:
-            function = getattr(learner, name, None) or option(learner, name)
+            function = option(learner, name)
             return self._trace(f"{name}({arguments})", lambda *given: as_arrays(function(*given)), *shapes)
 
         self.policy = self._trace(
@@ -83,12 +86,13 @@ def traced_learner(learner: Learner, states: int, actions: int) -> TracedLearner
         memory = traced.init(as_key(np.zeros(2, np.uint32)), states, actions)
         return jax.vmap(traced.policy, (None, 0))(memory, jnp.arange(states))
 
-    require_probabilities("at first", hasty_jit(first_policies)())
+    require_probabilities("at first", np.asarray(hasty_jit(first_policies)()))
     return traced
 
 
 def require_probabilities(when: str, policies: Any) -> None:
-    wrong = np.asarray(policies)[~are_probabilities(np.asarray(policies))]
+    """`policies` is a NumPy array."""
+    wrong = policies[~are_probabilities(policies)]
     require(
         not len(wrong),
         f"policy(memory, state) should give probabilities, from 0 up and with the sum 1, and {when} gives "
@@ -96,27 +100,32 @@ def require_probabilities(when: str, policies: Any) -> None:
     )
 
 
-def probe_learner(learner: TracedLearner, box: SkinnerBox, steps: int) -> Probe:
-    """What it makes of random pecks in the box, from every phase. Its own would turn rounding into other pecks."""
+@lru_cache(64)
+def probe_learner(learner: TracedLearner, phases: tuple[Phase, ...], start: int) -> Probe:
+    """What it makes of random pecks in the box, from every phase. Its own would turn rounding into other pecks.
+
+    The weights count at every step: a greedy policy hides their size, and they may end the same at any learning rate.
+    """
+    box = SkinnerBox.of(phases, start, learner.rise_reward)
     affordable = MOST_NUMBERS // (WALKS * (learner.memory_size + learner.observables_size + 1))
     length = int(np.clip(affordable, SHORT_STEPS, MOST_STEPS))
-    numbers = np.linspace(1, steps, length).round().astype(np.int32)
+    numbers = np.linspace(1, phases[-1].last, length).round().astype(np.int32)
 
     def walk(number: Index, nudge: Array) -> tuple:
         key, tables = as_key(jnp.full(2, number, jnp.uint32)), jax.tree.map(jnp.asarray, box)
         actions = below(random_words(key, (length + 1,), 0), box.actions)
 
-        def step(carry: tuple[PyTree, Index], inputs: tuple[Array, ...]) -> tuple[tuple[PyTree, Index], tuple]:
+        def step(carry: tuple[PyTree, Index], inputs: tuple) -> tuple[tuple[PyTree, Index], tuple]:
             (memory, state), (number, action, next_action, chance) = carry, inputs
             reward, next_state = tables.step(number, state, action, chance)
             transition = Transition(state, action, (1 + nudge) * reward, next_state)
             memory = learner.update(memory, *transition)
             seen = learner.policy(memory, next_state), learner.observables(memory, next_state)
-            return (learner.update_on_policy(memory, *transition, next_action), next_state), seen
+            memory = learner.update_on_policy(memory, *transition, next_action)
+            return (memory, next_state), (seen, learner.weights(memory), learner.diverged(memory))
 
         inputs = numbers, actions[:-1], actions[1:], uniform(random_words(key, (length,), 1))
-        (memory, _), seen = jax.lax.scan(step, (learner.init(key, box.states, box.actions), tables.start), inputs)
-        return seen, jax.tree.map(lambda leaf: leaf[None], (learner.weights(memory), learner.diverged(memory)))
+        return jax.lax.scan(step, (learner.init(key, box.states, box.actions), tables.start), inputs)[1]
 
     return probe_series(lambda nudge: without_keys(jax.vmap(walk, (0, None), 1)(jnp.arange(WALKS), nudge)))
 
