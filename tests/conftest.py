@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from acpx.cli.app import app
+from acpx.scoring.compiler import hasty_jit
 
 jax.config.update("jax_num_cpu_devices", 4)
 matplotlib.use("Agg")
@@ -28,6 +29,12 @@ def no_report(monkeypatch):
     """For tests of what is stored, which need not wait for figures."""
     monkeypatch.setattr("acpx.api.study.Study._write_report", lambda *_: None)
     monkeypatch.setattr("acpx.models.pigeon.study.PigeonStudy._write_report", lambda *_: None)
+
+
+@pytest.fixture
+def hasty_flocks(monkeypatch):
+    """For short lives of a test's own learner, where compiling is all of the wait."""
+    monkeypatch.setattr("acpx.models.pigeon.running.jit_for", lambda _, function: hasty_jit(function))
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from acpx.models.pigeon.tables import flock_setups
 from acpx.settings.registry import PIGEONS
 from acpx.store.record import Record
 
+pytestmark = pytest.mark.usefixtures("no_report", "hasty_flocks")
 SOURCE = re.search(r"```python\n(# qlearning.py.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL)[1]
 
 
@@ -25,7 +26,7 @@ def q_learning(old="", new=""):
     return names["QLearning"]
 
 
-def test_q_learning_follows_its_rule_and_a_folder_goes_on_only_while_it_does(command, tmp_path, no_report):
+def test_q_learning_follows_its_rule_and_a_folder_goes_on_only_while_it_does(command, tmp_path):
     def pigeon(source, *words):
         sys.modules.pop("qlearning", None)
         (tmp_path / "qlearning.py").write_text(source)

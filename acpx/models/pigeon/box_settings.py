@@ -155,7 +155,8 @@ def canonical(value: Any) -> Any:
     """One spelling, so that 1 and 1.0 make the same run. What a change gives as None, it leaves as it was."""
     value = plain(value)
     if isinstance(value, dict):
-        return plain({key: canonical(item) for key, item in value.items() if item is not None})
+        keys = sorted(value, key=lambda key: (key != "step", str(key)))
+        return plain({key: canonical(value[key]) for key in keys if value[key] is not None})
     if isinstance(value, float):
         return int(value) if value.is_integer() else float(value)
     return tuple(map(canonical, value)) if _is_list(value) else value

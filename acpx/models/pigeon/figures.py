@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
 
 from acpx.analysis.conditions import ordered, setups
 from acpx.models.pigeon.looks import button_looks, button_names, state_looks, state_names
@@ -29,6 +30,7 @@ MODEL_COLOURS = {"cpacm": style.RED, "ocrm": style.BLUE, "constant": style.GREEN
 OTHER_COLOURS = ("black", style.ORANGE, style.PINK, style.SKY, GREY, style.YELLOW)
 MOST_NAMES, MOST_LINES = 8, 24
 """Of states or buttons, in a legend or on an axis; and of curves in a panel."""
+HISTOGRAM_INCHES = 0.55
 MOST_SWINGS = 40
 """How often a line may cross its whole range and still be read."""
 BINS, SHADES = 20, 50
@@ -54,7 +56,7 @@ def button_probabilities(flocks: Flocks, pigeon: int | None = None, ax: Canvas =
     axes[0, 0].set_ylabel("probability")
     legend(axes, "button" if pigeon is not None else "mean for button")
     if pigeon is None:
-        axes[0, -1].get_legend().set_bbox_to_anchor((1.32, 1))  # Past the histogram.
+        axes[0, -1].get_legend().set_bbox_to_anchor((HISTOGRAM_INCHES + 0.15, 1), _beside(axes[0, -1]))
     return drawn_on(axes)
 
 
@@ -177,7 +179,7 @@ def _shade_pigeons(ax: Axes, timeline: Timeline, flock: Flock) -> None:
 def _final_histogram(ax: Axes, flock: Flock) -> None:
     """The two end bars have their counts, since a few pigeons in a thousand would not show."""
     counts, edges = np.histogram(flock["final_red"][~flock["diverged"]].clip(0, 1), BINS, (0, 1))
-    side = ax.inset_axes((1.04, 0, 0.24, 1), sharey=ax)
+    side = ax.inset_axes((0.12, 0, HISTOGRAM_INCHES, 1), transform=_beside(ax), sharey=ax)
     side.stairs(counts, edges, orientation="horizontal", fill=True, color=style.RED, alpha=0.6)
     side.set(xlim=(0, max(counts.sum(), 1)), xticks=[])
     side.set_title(f"{counts[-1]:,}\nover {edges[-2]:g}", fontsize=7, pad=0)
@@ -185,6 +187,12 @@ def _final_histogram(ax: Axes, flock: Flock) -> None:
     side.text(0.3, 0.5, "pigeons by final P(red)", transform=side.transAxes, rotation=90, va="center", fontsize=7)
     side.tick_params(left=False, labelleft=False)
     side.spines[["top", "right"]].set_visible(False)
+
+
+def _beside(ax: Axes) -> Transform:
+    """Across, inches from the panel's right edge; upwards, a share of its height."""
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    return blended_transform_factory(inches, ax.transAxes)
 
 
 def _raster(ax: Axes, timeline: Timeline, numbers: np.ndarray, names: list[str], looks: list[dict]) -> None:
