@@ -1,3 +1,4 @@
+import functools
 import os
 
 import jax
@@ -6,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from acpx.cli.app import app
+from acpx.models.pigeon import running
 from acpx.scoring.compiler import hasty_jit
 
 jax.config.update("jax_num_cpu_devices", 4)
@@ -34,7 +36,10 @@ def no_report(monkeypatch):
 @pytest.fixture
 def hasty_flocks(monkeypatch):
     """For short lives of a test's own learner, where compiling is all of the wait."""
-    monkeypatch.setattr("acpx.models.pigeon.running.jit_for", lambda _, function: hasty_jit(function))
+    monkeypatch.setattr(running, "jit_for", lambda _, function: hasty_jit(function))
+    monkeypatch.setattr(
+        running, "_summariser", functools.cache(running._summariser.__wrapped__)
+    )  # Not for later tests.
 
 
 @pytest.fixture

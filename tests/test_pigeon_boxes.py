@@ -168,7 +168,7 @@ def test_one_lapse_in_a_long_life_is_drawn():
     flock = split_flock(20_000)
     flock["actions"][0, 19_000], flock["probabilities"][0, 19_000] = 2, [0.25, 0.75]
     _, buttons = plots.states_and_actions({"split": flock}, 0, ax=Figure())
-    assert [segment[0, 0] for segment in buttons.collections[1].get_segments()] == [19_001]
+    assert set(buttons.lines[1].get_xdata()) == {19_001}
     assert plots.button_probabilities({"split": flock}, 0, ax=Figure()).lines[0].get_ydata().min() == 0.25
 
 

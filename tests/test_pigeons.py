@@ -113,7 +113,7 @@ def test_a_life_does_not_depend_on_the_flock_and_the_statistics_are_the_flocks()
 
 
 def test_a_box_of_another_size_can_change_its_table_on_a_given_step():
-    before, after = np.array([[2, 1], [3, 1], [4, 2], [4, 3]]), np.array([[1, 1], [1, 1], [1, 1], [1, 1]])
+    before, after = np.random.default_rng(0).integers(1, 10, (9, 2)), np.ones((9, 2), int)
     lived = flock(pigeons=20, transitions=before, transitions_after=after, change_at=31, start=1, hidden=3)
     chex.assert_shape([lived.probabilities, lived.recurrent_weights], [(20, 60, 2), (20, 3, 3)])
     np.testing.assert_array_equal(lived.states[:, 1:31], before[lived.states[:, :30] - 1, lived.actions[:, :30] - 1])

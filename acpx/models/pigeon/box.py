@@ -5,11 +5,12 @@ from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, Shaped
 
 from acpx.models.pigeon.phases import Phase
 
 Index = Int[Array, ""]
+SMALL_TABLE = 16
 
 
 class SkinnerBox(NamedTuple):
@@ -47,8 +48,18 @@ class SkinnerBox(NamedTuple):
         """The reward and the next state, for a peck on this step, counted from 1. `chance` is uniform from 0 to 1."""
         phase = (step >= self.change_steps).sum()
         if self.next_states is not None:
-            next_state = self.next_states[phase][state, action]
-        else:
-            assert self.cumulative is not None
-            next_state = (chance >= self.cumulative[phase][state, action, :-1]).sum(dtype=jnp.int32)
+            rewards = jnp.take_along_axis(self.rewards, self.next_states[..., None], axis=-1)[..., 0]
+            return _entry(rewards[phase], state, action), _entry(self.next_states[phase], state, action)
+        assert self.cumulative is not None
+        next_state = (chance >= self.cumulative[phase][state, action, :-1]).sum(dtype=jnp.int32)
         return self.rewards[phase][state, action, next_state], next_state
+
+
+def _entry(table: Shaped[Array, "states actions"], state: Index, action: Index) -> Array:
+    """`table[state, action]`. In a small table, choosing among the entries is quicker: it vectorises over pigeons."""
+    if table.size > SMALL_TABLE:
+        return table[state, action]
+    place, (entry, *others) = state * table.shape[1] + action, table.ravel()
+    for number, other in enumerate(others, 1):
+        entry = jnp.where(place == number, other, entry)
+    return entry

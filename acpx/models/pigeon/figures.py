@@ -191,14 +191,15 @@ def _final_histogram(ax: Axes, flock: Flock) -> None:
 
 def _beside(ax: Axes) -> Transform:
     """Across, inches from the panel's right edge; upwards, a share of its height."""
-    inches = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
     return blended_transform_factory(inches, ax.transAxes)
 
 
 def _raster(ax: Axes, timeline: Timeline, numbers: np.ndarray, names: list[str], looks: list[dict]) -> None:
     for number, look in enumerate(looks, 1):
         steps = timeline.thinned(np.flatnonzero(numbers == number) + 1)
-        ax.vlines(steps, number - 0.3, number + 0.3, color=look["color"], linewidth=0.6)
+        marks = np.tile([number - 0.3, number + 0.3, np.nan], len(steps))  # One broken line draws faster than many.
+        ax.plot(steps.repeat(3), marks, color=look["color"], linewidth=0.6)
     ax.set_ylim(0.5, len(names) + 0.5)
     if len(names) <= MOST_NAMES:
         ax.set_yticks(range(1, len(names) + 1), names)

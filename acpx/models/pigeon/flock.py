@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from acpx.core.tracing import TracedPart
-from acpx.models.pigeon.box import SkinnerBox
+from acpx.models.pigeon.box import Index, SkinnerBox
 from acpx.models.pigeon.life import StepInfo, entropy, rollout
 from acpx.models.pigeon.phases import RED
 from acpx.models.pigeon.protocol import Learner, are_probabilities, option
@@ -27,7 +27,6 @@ class Lives(NamedTuple):
 
     history: StepInfo  # Steps x pigeons, as the loop leaves them.
     weights: dict[str, Float[Array, "pigeons ..."]]
-    end_figures: dict[str, Float[Array, " pigeons"]]  # NaN for a pigeon that diverged.
     diverged: Bool[Array, " pigeons"]
 
 
@@ -39,14 +38,20 @@ def rollout_block(learner: Learner, box: SkinnerBox, steps: int, key: PRNGKeyArr
         diverged = option(learner, "diverged")(memory)
         if isinstance(learner, TracedPart):  # The built-in policies are probabilities by construction.
             diverged |= ~are_probabilities(history.probabilities).all()
-        figures = {name: jnp.where(diverged, jnp.nan, figure) for name, figure in end_figures(history).items()}
-        return Lives(history, option(learner, "weights")(memory), figures, diverged)
+        return Lives(history, option(learner, "weights")(memory), diverged)
 
-    axes: Any = Lives._make((1, 0, 0, 0))
+    axes: Any = Lives._make((1, 0, 0))
     return jax.vmap(pigeon, out_axes=axes)(numbers)
 
 
-def statistics(history: StepInfo, box: SkinnerBox, counted: Bool[Array, " pigeons"]) -> dict[str, tuple[Array, Array]]:
+def summarise(states: int, history: StepInfo, diverged: Bool[Array, " pigeons"], count: Index) -> tuple[dict, dict]:
+    """Each pigeon's end figures, which are NaN if it diverged; and the statistics of the first `count` pigeons."""
+    figures = {name: jnp.where(diverged, jnp.nan, each) for name, each in jax.vmap(end_figures, 1)(history).items()}
+    counted = ~diverged & (jnp.arange(len(diverged)) < count)
+    return figures | {"diverged": diverged}, statistics(history, states, counted)
+
+
+def statistics(history: StepInfo, states: int, counted: Bool[Array, " pigeons"]) -> dict[str, tuple[Array, Array]]:
     """At each step, the mean and variance over the counted pigeons. Of states and actions, the mean is their share."""
 
     def moments(values: Float[Array, "steps pigeons"]) -> tuple[Array, Array]:
@@ -60,8 +65,8 @@ def statistics(history: StepInfo, box: SkinnerBox, counted: Bool[Array, " pigeon
     return {
         "probabilities": jax.vmap(moments, 2, 1)(history.probabilities),
         "entropy": moments(entropy(history.probabilities)),
-        "states": shares(history.state, box.states),
-        "actions": shares(history.action, box.actions),
+        "states": shares(history.state, states),
+        "actions": shares(history.action, history.probabilities.shape[-1]),
     }
 
 

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
@@ -15,7 +15,7 @@ import numpy as np
 from acpx.core.keys import as_key, key_words
 from acpx.models.pigeon.assembly import Assembler, Flock
 from acpx.models.pigeon.box import SkinnerBox
-from acpx.models.pigeon.flock import Lives, rollout_block, statistics
+from acpx.models.pigeon.flock import Lives, rollout_block, summarise
 from acpx.models.pigeon.life import entropy
 from acpx.models.pigeon.tally import SAMPLED, Block, Tally
 from acpx.running.machine import core_count, is_one_cpu, require_memory
@@ -100,14 +100,15 @@ def _blocks(flock: Flock, first: int, pool: Executor, lanes: list) -> Iterator[B
     run, kind = flock.run, "cpu" if lanes[0].platform == "cpu" else "gpu"
     size = int(np.clip(BYTES_A_BLOCK[kind] // flock.bytes_per_life, 1, LARGEST_BLOCK[kind]))
     program, box = _program(flock.learner, run.settings["steps"], size, lanes[0]), flock.box()
+    summariser = _summariser(box.states, lanes[0])
 
     def block(start: int, device: Any) -> Block:
         count = min(size, run.length - start)
         with jax.enable_x64(False), jax.default_device(device):
-            lives, moments = program(*jax.device_put((flock.rates, box, key_words(run.identity), start, count), device))
-            figures = jax.device_get(lives.end_figures | {"diverged": lives.diverged})
+            lives = program(*jax.device_put((flock.rates, box, key_words(run.identity), start), device))
+            figures, moments = jax.device_get(summariser(lives.history._replace(observables={}), lives.diverged, count))
             sample = _sample(lives, min(SAMPLED - start, count)) if start < SAMPLED else {}
-        return Block({name: values[:count] for name, values in figures.items()}, jax.device_get(moments), sample)
+        return Block({name: values[:count] for name, values in figures.items()}, moments, sample)
 
     waiting: deque[Future[Block]] = deque()
     for number, start in enumerate(range(first, run.length, size)):
@@ -121,12 +122,17 @@ def _blocks(flock: Flock, first: int, pool: Executor, lanes: list) -> Iterator[B
 def _program(learner: Any, steps: int, size: int, device: Any) -> Callable:
     """The box and a built-in learner's rates are data, so a sweep over them compiles once."""
 
-    def block(rates: dict, box: SkinnerBox, words: jax.Array, start: jax.Array, count: jax.Array) -> tuple[Lives, dict]:
+    def block(rates: dict, box: SkinnerBox, words: jax.Array, start: jax.Array) -> Lives:
         with_rates = learner.model_copy(update=rates) if rates else learner
-        lives = rollout_block(with_rates, box, steps, as_key(words), start + jnp.arange(size))
-        return lives, statistics(lives.history, box, ~lives.diverged & (jnp.arange(size) < count))
+        return rollout_block(with_rates, box, steps, as_key(words), start + jnp.arange(size))
 
     return jit_for(device, block)
+
+
+@lru_cache(64)
+def _summariser(states: int, device: Any) -> Callable:
+    """It takes as long to compile as the lives do, so it is apart from them, and all learners share it."""
+    return jit_for(device, partial(summarise, states))
 
 
 def _sample(lives: Lives, count: int) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from matplotlib.ticker import NullLocator
 
 from acpx.plots.style import GREY
 
-POINTS = 1000
+POINTS = 600
 """Steps that are nearer than one part in this many of the axis are drawn as one."""
 TICK_GAP = 0.03
 """For each digit of the longest label, as a share of the axis."""
