@@ -61,6 +61,7 @@ class Flocks:
 
     def run(self, store: Store, progress: Progress) -> None:
         """Let every pigeon live that the store does not have."""
+        _keep_freed_memory()
         lanes = self._devices * core_count() if is_one_cpu(self._devices) else self._devices
         with ThreadPoolExecutor(len(lanes)) as pool:
 
@@ -71,6 +72,14 @@ class Flocks:
                 return None if ours else run
 
             work_through(self._runs, work, len(lanes))
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each block's memory to the system, and fetching it again takes a fifth of the time.
+
+    It keeps twice the largest array that it has seen freed, up to 32 MB. This one is never touched, and costs nothing.
+    """
+    np.empty(30_000_000, np.uint8)
 
 
 def _run_flock(
