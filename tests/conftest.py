@@ -1,3 +1,4 @@
+import functools
 import os
 
 import jax
@@ -6,6 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from acpx.cli.app import app
+from acpx.models.pigeon import running
+from acpx.scoring.compiler import hasty_jit
 
 jax.config.update("jax_num_cpu_devices", 4)
 matplotlib.use("Agg")
@@ -28,6 +31,15 @@ def no_report(monkeypatch):
     """For tests of what is stored, which need not wait for figures."""
     monkeypatch.setattr("acpx.api.study.Study._write_report", lambda *_: None)
     monkeypatch.setattr("acpx.models.pigeon.study.PigeonStudy._write_report", lambda *_: None)
+
+
+@pytest.fixture
+def hasty_flocks(monkeypatch):
+    """For short lives of a test's own learner, where compiling is all of the wait."""
+    monkeypatch.setattr(running, "jit_for", lambda _, function: hasty_jit(function))
+    monkeypatch.setattr(
+        running, "_summariser", functools.cache(running._summariser.__wrapped__)
+    )  # Not for later tests.
 
 
 @pytest.fixture
