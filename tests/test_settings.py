@@ -192,3 +192,12 @@ except acpx.InputError:
     print("checked")
 """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "checked\n"
+
+
+def test_a_configs_settings_for_a_part_that_is_replaced_are_dropped_and_a_slip_is_not(caplog):
+    asked = request(ROBOTS, "size-and-aperture", {"search.algorithm": "ga"}, None, None)
+    assert "no search.std_init, so" in caplog.text
+    assert "search.std_init" not in asked.config.values
+    assert asked.runs[0].settings["search.population"] == 80
+    with pytest.raises(InputError, match=r"search\.std_init is not a setting"):
+        request(ROBOTS, "size-and-aperture", {"search.algorithm": "ga"}, {"search.std_init": 1}, None)

@@ -94,11 +94,14 @@ def _over(base: Config, asked: Config) -> Config:
         raise InputError("a list of parts makes variants, and so cannot go with a config that has its own")
     varied = {key for changes in asked.variants.values() for key in changes}
     config = base.changed(asked.values, asked.axes)
+    given = {key for table in _tables(asked) for key in table}
+    replaced = {section_of(key) for key in given & METHODS.keys() if {*_named_in(base, key)} - {*_named_in(asked, key)}}
     return replace(
         config,
         axes={key: axis for key, axis in config.axes.items() if key not in varied},
         variants=asked.variants or config.variants,
         parts=replace(base.parts, classes=asked.parts.classes),
+        spare=frozenset(key for key in base.values.keys() - given if section_of(key) in replaced),
     )
 
 

@@ -39,6 +39,7 @@ class Config:
     axes: Mapping[str, tuple] = field(default_factory=dict)
     variants: Mapping[str, Settings] = field(default_factory=dict)
     parts: Parts = field(default_factory=lambda: Parts(folders=(Path.cwd(),)))
+    spare: frozenset[str] = frozenset()  # Values that may be for a part which has since been replaced.
 
     def changed(self, values: Settings | None = None, axes: Settings | None = None) -> Self:
         """These replace whatever the config says of the same settings."""

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import json
+import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,8 +15,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, create_model
 
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.registry import ALGORITHM, CONTROLLER, LEARNER, LIBRARIES, PARTS, TASK, imported
-from acpx.settings.section import Flag, Real, Section, Whole, plain, show
-from acpx.settings.spec import PartSpec
+from acpx.settings.section import Flag, Real, Section, Settings, Whole, defaults_of, dotted, plain, read_section, show
+from acpx.settings.spec import SHARED, PartSpec
 
 METHODS = {
     TASK: ("trials", "sense", "step", "score"),
@@ -135,6 +136,30 @@ class Choice(NamedTuple):
             return make(**dict(spec.options))
         except (ValueError, TypeError) as error:
             raise InputError(f"{spec}: {error}") from error
+
+
+def read_part(key: str, choice: Choice, given: Settings) -> tuple[dict[str, Any], set[str]]:
+    """The chosen part's settings, and the names of those of its built-in rivals, which are checked and then ignored."""
+    section, _, name = key.partition(".")
+    reserved = {name, *(SHARED[section].model_fields if section in SHARED else ())}
+    if clash := reserved & choice.settings.model_fields.keys():
+        raise InputError(f"{key} = {choice.name}: rename its setting {min(clash)}, since acpx has one of that name")
+    own, ignored = dotted(section, dict(read_section(choice.settings, section, given))), set()
+    for rival in (imported(entry.settings) for entry in PARTS[key].values() if key != TASK):
+        theirs = defaults_of(rival, section).keys()
+        read_section(rival, section, {name: given[name] for name in theirs & given.keys() - own.keys()})
+        ignored |= theirs
+    return own, ignored
+
+
+def short_name(part: str) -> str:
+    """Of "module:Name", the name."""
+    return part.rpartition(":")[2].rpartition(".")[2]
+
+
+def file_word(part: str) -> str:
+    """What stands for a part in a run's name."""
+    return re.sub("[^a-z0-9]", "", short_name(part).lower())[:20] or "own"
 
 
 def choose(key: str, name: Any, parts: Parts) -> Choice:

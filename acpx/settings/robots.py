@@ -1,6 +1,5 @@
 """The settings of one evolutionary run: which apply, given its task, controller and optimiser."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,8 +9,8 @@ from acpx.settings.agent import OF_FEEDBACK
 from acpx.settings.config import MOST_RUNS, flatten
 from acpx.settings.errors import InputError, suggest
 from acpx.settings.identity import baseline, identity_of
-from acpx.settings.parts import Choice, Parts, choose
-from acpx.settings.registry import DEFAULT_PARTS, PARTS, TASK, imported
+from acpx.settings.parts import Choice, Parts, choose, file_word, read_part
+from acpx.settings.registry import DEFAULT_PARTS, PARTS, TASK
 from acpx.settings.runs import Resolved, Run
 from acpx.settings.section import Section, Settings, Whole, defaults_of, dotted, read_section
 from acpx.settings.slurm import SlurmSettings
@@ -35,15 +34,10 @@ def resolve_robots(given: Settings, parts: Parts, start: str | None = None) -> R
     own_defaults: dict[str, Any] = {}
     known = {FROM}
     for key, choice in choices.items():
-        section = section_of(key)
-        _refuse_clashes(key, choice)
-        own = dotted(section, dict(read_section(choice.settings, section, given)))
+        own, ignored = read_part(key, choice, given)
         settings |= {key: choice.name, **own}
-        own_defaults |= {} if choice.name in PARTS[key] else _unhashed_values(choice, section)
-        for other in (imported(entry.settings) for entry in PARTS[key].values() if key != TASK):
-            theirs = defaults_of(other, section).keys()
-            known |= theirs  # Another part's setting is checked, then ignored.
-            read_section(other, section, {name: given[name] for name in theirs & given.keys() - own.keys()})
+        own_defaults |= {} if choice.name in PARTS[key] else _unhashed_values(choice, section_of(key))
+        known |= ignored
     # Normalisation strips most tasks' readings of their meaning.
     given = {"agent.normalise": getattr(choices[TASK].settings, "normalised", False), **given}
     sections: dict[str, type[Section]] = {"": Effort, **SHARED}
@@ -89,13 +83,6 @@ def _unhashed_values(choice: Choice, section: str) -> dict[str, Any]:
     return defaults if choice.own else dict.fromkeys(defaults)
 
 
-def _refuse_clashes(key: str, choice: Choice) -> None:
-    section, _, name = key.partition(".")
-    reserved = {name, *(SHARED[section].model_fields if section in SHARED else ())}
-    if clash := reserved & choice.settings.model_fields.keys():
-        raise InputError(f"{key} = {choice.name}: rename its setting {min(clash)}, since acpx has one of that name")
-
-
 def _check_together(spec: Spec, choices: Mapping[str, Choice]) -> None:
     task = choices[TASK].described(spec.task)
     if missing := [name for name in SIZES if not hasattr(task, name)]:
@@ -119,5 +106,5 @@ def _drop_what_has_no_effect(settings: dict[str, Any]) -> None:
 
 
 def _name(spec: Spec, repeat: int, identity: str) -> str:
-    controller = re.sub("[^a-z0-9]", "", spec.controller.name.rpartition(":")[2].rpartition(".")[2].lower())[:20]
-    return f"{controller or 'own'}-{spec.mechanisms.feedback}-ot{spec.mechanisms.occlusion}-r{repeat}-{identity[:8]}"
+    controller, rules = file_word(spec.controller.name), spec.mechanisms
+    return f"{controller}-{rules.feedback}-ot{rules.occlusion}-r{repeat}-{identity[:8]}"

@@ -18,6 +18,8 @@ from acpx.settings.spec import FROM, Spec, section_of, spec_of
 
 log = logging.getLogger("acpx")
 DEFAULT_VARIANT = "default"
+POINTED_OUT = {"search": "optimiser", "learner": "learner"}
+"""The sections in which a setting that no run uses is probably a slip, and their parts."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,19 @@ def plan(config: Config, resolve: Resolver) -> Request:
             _refuse_another_ending(run, runs.setdefault(run.fingerprint, replace(run, variant=variant)))
         _refuse_above_limit(len(runs))
 
-    known = sorted(frozenset().union(*(each.known for each in resolved)))
+    config = _without_left_overs(config, resolved)
+    _check_that_all_is_used(config, resolved)
+    return Request(named_apart(runs.values()), replace(config, values=_filled_in(config, resolved)))
+
+
+def _without_left_overs(config: Config, resolved: list[Resolved]) -> Config:
+    if left_over := sorted(config.spare.difference(*(each.known for each in resolved))):
+        log.warning("The parts that you chose have no %s, so the config's are ignored.", ", ".join(left_over))
+    return replace(config, values={key: value for key, value in config.values.items() if key not in left_over})
+
+
+def _check_that_all_is_used(config: Config, resolved: list[Resolved]) -> None:
+    known, variants = sorted(frozenset().union(*(each.known for each in resolved))), config.variants or {"": {}}
     for key in itertools.chain(config.values, config.axes, *variants.values()):
         if key not in known:
             raise InputError(f"{key} is not a setting. {suggest(key, known)}")
@@ -102,9 +116,8 @@ def plan(config: Config, resolve: Resolver) -> Request:
             raise InputError(f"no run uses the axis {key} = {show(axis)}")
     used = {FROM}.union(*(each.complete for each in resolved))
     for key in dict.fromkeys(itertools.chain(config.values, *variants.values())):
-        if key not in used and section_of(key) == "search":
-            log.warning("%s is ignored: no optimiser of this study has that setting.", key)
-    return Request(named_apart(runs.values()), replace(config, values=_filled_in(config, resolved)))
+        if key not in used and (part := POINTED_OUT.get(section_of(key))):
+            log.warning("%s is ignored: no %s of this study has that setting.", key, part)
 
 
 def _refuse_another_ending(run: Run, same: Run) -> None:

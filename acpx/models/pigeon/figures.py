@@ -16,13 +16,13 @@ from matplotlib.transforms import ScaledTranslation, Transform, blended_transfor
 from acpx.analysis.conditions import ordered, setups
 from acpx.models.pigeon.looks import button_looks, button_names, state_looks, state_names
 from acpx.models.pigeon.phases import RED
-from acpx.models.pigeon.settings import short_name
 from acpx.models.pigeon.tables import unswept
 from acpx.models.pigeon.timeline import Timeline
 from acpx.plots import style
 from acpx.plots.style import GREY, LINES, Canvas, drawn_on, label_edges, legend, literal, panels, series
 from acpx.plots.success import mark_values, places_of
 from acpx.settings.errors import InputError, suggest
+from acpx.settings.parts import short_name
 
 Flock = Mapping[str, np.ndarray]
 Flocks = Mapping[str, Flock]

@@ -1,7 +1,5 @@
 """The settings of one flock of pigeons."""
 
-import logging
-import re
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator
@@ -10,8 +8,8 @@ from acpx.models.pigeon.box_settings import BoxSettings
 from acpx.settings.config import Config
 from acpx.settings.errors import InputError
 from acpx.settings.identity import identity_of
-from acpx.settings.parts import Choice, Parts, choose
-from acpx.settings.registry import LEARNER, PARTS, imported
+from acpx.settings.parts import Parts, choose, file_word, read_part
+from acpx.settings.registry import LEARNER
 from acpx.settings.runs import Request, Resolved, Run, plan
 from acpx.settings.section import (
     NONE_ALLOWED,
@@ -27,7 +25,6 @@ from acpx.settings.section import (
 )
 from acpx.settings.spec import PartSpec, section_of
 
-log = logging.getLogger("acpx")
 DRAW_FIRST, UPDATE_FIRST = "draw_first", "update_first"
 
 
@@ -67,11 +64,7 @@ class AutomatonSettings(Section):
 
 
 def plan_pigeons(config: Config) -> Request:
-    request = plan(config, resolve_pigeons)
-    used = {key for run in request.runs for key in run.settings}
-    for key in sorted(set(config.values).union(*config.variants.values()) - used):
-        log.warning("%s is ignored: no learner of this study has that setting.", key)
-    return request
+    return plan(config, resolve_pigeons)
 
 
 def resolve_pigeons(given: Settings, parts: Parts) -> Resolved:
@@ -81,41 +74,23 @@ def resolve_pigeons(given: Settings, parts: Parts) -> Resolved:
     flock, box = read_section(FlockSettings, "", given), read_section(BoxSettings, "box", given)
     box.check_within_life(flock.steps)
     choice = choose(LEARNER, given.get(LEARNER, "cpacm"), parts)
-    learner = _learner_settings(choice, given)
+    learner, ignored = read_part(LEARNER, choice, given)
     settings = {**dict(flock), **dotted("box", dict(box)), LEARNER: choice.name, **learner}
 
-    known = set(settings)
-    for other in (imported(entry.settings) for entry in PARTS[LEARNER].values()):
-        theirs = defaults_of(other, "learner").keys()
-        known |= theirs  # Another model's setting is checked, then ignored.
-        read_section(other, "learner", {key: given[key] for key in theirs & given.keys() - learner.keys()})
+    choice.described(learner_spec(settings))  # Its constructor may refuse them.
 
     # The flock's size and length tell runs apart, but are no part of the key: pigeon i lives one life in them all.
     own_defaults = defaults_of(choice.settings, "learner") if choice.own else {}
     of_a_life = {key: value for key, value in settings.items() if key not in ("pigeons", "steps")}
     identity = identity_of(of_a_life, own_defaults=own_defaults)
-    model = re.sub("[^a-z0-9]", "", short_name(choice.name).lower())[:20] or "own"
-    name = f"{model}-{identity_of(settings, own_defaults=own_defaults)[:8]}"
+    name = f"{file_word(choice.name)}-{identity_of(settings, own_defaults=own_defaults)[:8]}"
     run = Run(name, identity, settings, flock.pigeons, parts={LEARNER: choice.own} if choice.own else {})
-    return Resolved([run], settings, frozenset(known))
-
-
-def _learner_settings(choice: Choice, given: Settings) -> dict[str, Any]:
-    if "model" in choice.settings.model_fields:
-        raise InputError(f"{LEARNER} = {choice.name}: rename its setting model, since acpx has one of that name")
-    settings = dotted("learner", dict(read_section(choice.settings, "learner", given)))
-    choice.described(learner_spec({LEARNER: choice.name, **settings}))  # Its constructor may refuse them.
-    return settings
+    return Resolved([run], settings, frozenset({*settings, *ignored}))
 
 
 def learner_spec(settings: Settings) -> PartSpec:
     keywords = {name: value for name, value in within(settings, section_of(LEARNER)).items() if name != "model"}
     return PartSpec(LEARNER, settings[LEARNER], tuple(sorted(keywords.items())))
-
-
-def short_name(model: str) -> str:
-    """Of "module:Name", the name."""
-    return model.rpartition(":")[2].rpartition(".")[2]
 
 
 def in_full(settings: Settings) -> dict[str, Any]:

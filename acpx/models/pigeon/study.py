@@ -10,8 +10,9 @@ import pandas as pd
 from acpx.analysis.arrays import Arrays
 from acpx.analysis.results import Results
 from acpx.models.pigeon.box_settings import canonical
-from acpx.models.pigeon.settings import in_full, short_name
+from acpx.models.pigeon.settings import in_full
 from acpx.settings.errors import InputError
+from acpx.settings.parts import short_name
 from acpx.settings.registry import LEARNER
 from acpx.store.record import Record
 from acpx.store.tables import cells
