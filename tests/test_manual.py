@@ -50,6 +50,7 @@ def test_the_manuals_studies_are_valid(command):
         shlex.split(line, comments=True) for page in pages for code in blocks(page, "sh") for line in code.splitlines()
     ]
     studies = [words[1:] for words in lines if words[:2] in (["acpx", "evolve"], ["acpx", "pigeon"])]
+    studies = [words for words in studies if "--from" not in words]  # It needs an earlier study's folder.
     assert len(studies) > 5
     for words in studies:
         assert command(*words, "--dry-run").exit_code == 0, words
