@@ -10,13 +10,26 @@ from acpx.cli.app import app
 from acpx.models.pigeon import running
 from acpx.scoring.compiler import hasty_jit
 
-jax.config.update("jax_num_cpu_devices", 4)
 matplotlib.use("Agg")
 
 
+def configure_jax(**settings):
+    """Here, and in the commands and notebooks that the tests start."""
+    for name, value in settings.items():
+        jax.config.update(name, value)
+        os.environ[name.upper()] = str(value)
+
+
+configure_jax(jax_num_cpu_devices=4)
+
+
 @pytest.fixture(autouse=True, scope="session")
-def own_cache(tmp_path_factory):
+def own_caches(tmp_path_factory):
+    """They start empty. Compiling is most of the wait, so the processes of one test run share their programs."""
     os.environ["ACPX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    configure_jax(jax_compilation_cache_dir=str(shared / "compiled"), jax_persistent_cache_min_compile_time_secs=0.02)
 
 
 @pytest.fixture(autouse=True)

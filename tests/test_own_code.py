@@ -181,7 +181,8 @@ def test_any_optimiser_maximises_a_tasks_own_fitness_in_negative_units(algorithm
         goal=lambda _: 0.0,
         fitness=lambda _, scores: scores.min() - 5,
     )
-    study = evolve(task=task, algorithm=algorithm, generations=80)
+    steps = {"search.step_sd": 0.3} if algorithm == "dalex" else {}  # It mutates every child.
+    study = evolve(task=task, algorithm=algorithm, generations=80, set=steps)
     assert end_of(study.best()) == pytest.approx(2, abs=0.05)
     assert study.summary[["success", "fitness"]].values[0] == pytest.approx(-7, abs=0.05)
     assert study.histories()["mean"].iloc[-1] > study.histories()["mean"].iloc[0]

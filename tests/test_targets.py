@@ -73,6 +73,7 @@ def test_repeats_stay_one_condition_when_the_study_is_lengthened(tmp_path):
         ({"agent.controller": "p", "agent.feedback": "during_occlusion"}, NORMALISED[7]),
         ({"agent.controller": "p", "agent.feedback": "always"}, ANY_ROBOT[7]),
         ({"agent.controller": "rnn", "agent.normalise": False}, ANY_ROBOT[7]),
+        ({"agent.controller": "p", "agent.feedback": "during_occlusion", "agent.occlusion": 0}, MEMORYLESS[0]),
         ({"task.width": 100}, 80),
     ],
 )

@@ -72,7 +72,8 @@ def ceiling_of(spec: Spec) -> float:
     if _is_too_large(world):
         return 1.0
     solvers = [_any_robot]
-    if spec.controller.name in WITHOUT_MEMORY and rules.feedback == "none":
+    feeds_back = rules.feedback == "always" or (rules.feedback == "during_occlusion" and rules.occlusion)
+    if spec.controller.name in WITHOUT_MEMORY and not feeds_back:
         solvers.append(_memoryless)
     normalised, occluded = rules.normalise and rules.feedback != "always", rules.occluded_steps(world.steps)
     found = [_cached(_or_all(solve), world, normalised, [occluded], quick=True)[0] for solve in solvers]
