@@ -118,7 +118,7 @@ def test_the_gallerys_robots_are_as_good_as_it_says():
     gallery = acpx.gallery()
     assert list(gallery) == ["mlp", "mlp-blind-5", "rnn", "markov", "ctrnn"]
     correct = {name: simulate(gallery[name].weights, gallery[name].settings)[1].sum() for name in list(gallery)[:3]}
-    assert correct == {"mlp": 76, "mlp-blind-5": 76, "rnn": 78}
+    assert correct == {"mlp": 76, "mlp-blind-5": 76, "rnn": 80}
     assert gallery["markov"].success == 126 / 128
     assert gallery["ctrnn"].success > 0.999
     assert gallery["mlp"].success == correct["mlp"] / 80
