@@ -8,7 +8,7 @@ run: .venv/has-acpx
 	$(BIN)/python scripts/evolve.py $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 test-kernel: .venv-kernel/has-dev
 	JAX_PLATFORMS=cpu .venv-kernel/bin/python -m pytest -n 2 -m kernel tests/test_scorers.py tests/test_devices.py $(ARGS)

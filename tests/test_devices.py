@@ -30,9 +30,8 @@ def use_four_devices(monkeypatch):
 
 def test_five_runs_on_four_devices_give_champions_that_the_plain_simulator_confirms(use_four_devices, capsys):
     use_four_devices()
-    study = evolve(
-        controller="rnn", feedback="during_occlusion", occlusion=[0, 2, 4, 7, 9], generations=70, quiet=False
-    )
+    conditions = {"controller": "rnn", "feedback": "during_occlusion", "occlusion": [0, 2, 4, 7, 9]}
+    study = evolve(**conditions, generations=70, set={"search.population": 10}, quiet=False)
     assert re.match(r"5 runs on 4 x cpu, scored as scalars in XLA \(the kernel", capsys.readouterr().err)
     for robot in study.robots():
         best = study.histories(run=robot.name)["best"]

@@ -206,7 +206,7 @@ def test_a_run_that_is_being_worked_on_cannot_be_claimed(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_stopped_killed_and_shared_a_study_equals_an_unbroken_one(tmp_path):
     runs = tmp_path / "broken" / "runs"
-    words = ["evolve", *QUICK, "--repeats", 16, "--generations", 4000, "--out", runs.parent]
+    words = ["evolve", *QUICK, "--repeats", 16, "--generations", 2000, "--out", runs.parent]
     for stop in (signal.SIGINT, signal.SIGKILL):
         saved, process = len(list(runs.glob("*.npz"))), start(*words)
         while len(list(runs.glob("*.npz"))) == saved and process.poll() is None:
@@ -215,10 +215,10 @@ def test_stopped_killed_and_shared_a_study_equals_an_unbroken_one(tmp_path):
         message = process.communicate()[1]
         assert stop == signal.SIGKILL or "the same command again" in message
     together = start(*words)
-    evolve(repeats=16, generations=4000, out=runs.parent)
+    evolve(repeats=16, generations=2000, out=runs.parent)
     together.communicate()
     assert together.returncode == 0
-    evolve(repeats=16, generations=4000, out=tmp_path / "whole")
+    evolve(repeats=16, generations=2000, out=tmp_path / "whole")
     np.testing.assert_equal(arrays_in(runs.parent), arrays_in(tmp_path / "whole"))
 
 

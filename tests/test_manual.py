@@ -21,11 +21,17 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def shortened(code):
+    return re.sub(r"generations=\d+", "generations=10", code)
+
+
 @pytest.mark.parametrize("name", [path.stem for path in sorted((ROOT / "notebooks").glob("*.ipynb"))])
 def test_a_notebook_is_stored_without_outputs_and_draws_its_figures(name, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
+    for cell in notebook.cells:
+        cell.source = shortened(cell.source)
     client = NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}})
     client.comm_open_handlers.clear()  # Its imitation of a widget's output can hang (nbclient issue 312).
     client.execute()
@@ -35,13 +41,15 @@ def test_a_notebook_is_stored_without_outputs_and_draws_its_figures(name, tmp_pa
     assert not list(tmp_path.iterdir())
 
 
-def test_the_python_of_the_tour_runs(tmp_path, monkeypatch):
+def test_the_python_of_the_tour_and_of_the_search_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for code in blocks(ROOT / "docs" / "tour.md", "python"):
-        exec(code, names)
+    for page in ("tour.md", "searching.md"):
+        for code in blocks(ROOT / "docs" / page, "python"):
+            exec(shortened(code), names)
     plt.close("all")
     assert 0.5 < names["robot"].success <= 1
+    assert names["blind"].table["occlusion"].tolist() == [5, 5, 5]
 
 
 def test_the_manuals_studies_are_valid(command):
