@@ -19,6 +19,7 @@ import psutil
 
 import acpx
 from acpx import plots, testing
+from acpx.models.pigeon.learners import OCRM
 from acpx.plots.document import draw
 from benchmarks.generations import OwnElman
 from benchmarks.timing import print_table, seconds
@@ -44,6 +45,7 @@ COMMANDS = [
     "evolve strongest --generations 10 --repeats 1 --out strongest",
     f"{ONE} --generations 10 --from one --out next",
     "evolve paper --generations 10 --from 450 --out 450-next",
+    "evolve --set search.target=0.75 --out target",
     "evolve controls --generations 10 --out controls",
     "evolve size-and-aperture --generations 3 --out beer",
     "evolve markov-4 --generations 10 --repeats 1 --out markov",
@@ -135,6 +137,20 @@ def of_a_markov_brain(robot: acpx.Robot, scratch: Path) -> Calls:
     yield from drawn(scratch, (plots.wiring, robot.wiring()))
 
 
+def of_pigeons(study: acpx.PigeonStudy, scratch: Path) -> Calls:
+    yield "pigeons.table", lambda: study.table
+    for name in ("phases", "claims"):
+        yield f"pigeons.{name}", getattr(study, name)
+    flocks = {"cpacm": study.flock("cpacm")}
+    yield from drawn(
+        scratch,
+        (plots.button_probabilities, flocks),
+        (plots.states_and_actions, flocks),
+        (plots.entropy, flocks),
+        (plots.final_red_by, study.summary, "model"),
+    )
+
+
 def drawn(scratch: Path, *drawings: tuple) -> Calls:
     for plot, *data in drawings:
         yield f"plots.{plot.__name__}, saved", partial(draw, scratch / "plot", plot, *data)
@@ -145,22 +161,25 @@ def _world_of(robot: acpx.Robot) -> dict[str, Any]:
 
 
 def time_functions(folder: Path) -> list[dict[str, Any]]:
-    """Small is 15 runs, the paper's robot, and a Markov brain of 4 hidden nodes.
+    """Small is 15 runs, the paper's robot, a Markov brain of 4 hidden nodes, and flocks of 1,000.
 
-    Large is 4,500 runs, a robot of 64 units in 800 trials of 90 steps, Beer's agent, and a brain of 10 hidden nodes.
+    Large is 4,500 runs, a robot of 64 units in 800 trials of 90 steps, Beer's agent, a brain of 10 hidden nodes, and
+    flocks of 100,000.
     """
 
-    def times(runs: str, one: str, dynamic: str, sweep: dict[str, Any], brain: str) -> dict[str, float]:
+    def times(runs: str, one: str, dynamic: str, sweep: dict[str, Any], brain: str, flocks: str) -> dict[str, float]:
         scratch, study = folder / f"{one}-copy", lambda name: acpx.load(folder / name)
         calls = itertools.chain(
             of_the_paper(study(runs), study(one).best(), scratch),
             of_dynamics(study(dynamic), sweep, scratch),
             of_a_markov_brain(study(brain).best(), scratch),
+            of_pigeons(study(flocks), scratch),
         )
         return {name: seconds(call) for name, call in calls}
 
-    small = times("default", "one", "markov", {"task.speed": [1, 2], "agent.occlusion": [0, 9]}, "markov")
-    large = times("4500", "wide", "beer", {"task.sizes": range(10, 51), "task.offsets": range(1, 21)}, "large-brain")
+    small = times("default", "one", "markov", {"task.speed": [1, 2], "agent.occlusion": [0, 9]}, "markov", "pigeon")
+    many = {"task.sizes": range(10, 51), "task.offsets": range(1, 21)}
+    large = times("4500", "wide", "beer", many, "large-brain", "flock")
     rows = [{"in Python": name, "small s": small[name], "large s": large[name]} for name in small]
     once: dict[str, Callable[[], object]] = {
         "evolve, 15 runs of 10 generations": lambda: acpx.evolve(generations=10, quiet=True),
@@ -172,6 +191,8 @@ def time_functions(folder: Path) -> list[dict[str, Any]]:
         "pigeon, another alpha": lambda: acpx.pigeon(set={"learner.alpha": 0.2}, quiet=True),
         "testing.check_controller": lambda: testing.check_controller(OwnElman()),  # type: ignore[arg-type]
         "testing.check_task": lambda: testing.check_task(acpx.FallingObjects()),
+        "testing.check_learner": lambda: testing.check_learner(OCRM()),
+        "plots.skinner_box": partial(draw, folder / "plot", plots.skinner_box, [[3, 2, 1]] * 3),
     }
     return rows + [{"in Python": name, "small s": seconds(call)} for name, call in once.items()]
 

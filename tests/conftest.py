@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 
 import jax
@@ -11,6 +12,7 @@ from acpx.models.pigeon import running
 from acpx.scoring.compiler import hasty_jit
 
 matplotlib.use("Agg")
+gc.set_threshold(50_000, 50)  # JAX keeps a great many objects, and each full collection sifts them all.
 
 
 def configure_jax(**settings):

@@ -12,7 +12,7 @@ def histories(records: Sequence[Record], points: int | None = None) -> pd.DataFr
     """Each run's best and mean success in every generation, or in `points` of them, evenly spaced in the logarithm."""
 
     def curve(record: Record) -> pd.DataFrame:
-        arrays, last = record.whole().arrays, record.done
+        arrays, last = record.with_arrays(("history_best", "history_mean")).arrays, record.done
         taken = np.arange(1, last + 1)
         if points is not None:  # Repeats share their points, wherever a target ended each.
             taken = np.unique(np.geomspace(1, record.allowed, points).round().astype(int).clip(max=last))

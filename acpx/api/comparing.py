@@ -32,7 +32,7 @@ def joint_summary(studies: Sequence[Results], by: str) -> pd.DataFrame:
     if not kept:
         raise InputError("there is no finished run to compare")
     # A summary of them all tells a setting that is off from one that does not apply. Names need not be distinct.
-    records = [replace(one.whole(), run=replace(one.run, name=str(n))) for n, (_, one) in enumerate(kept.values())]
+    records = [replace(one, run=replace(one.run, name=str(n))) for n, (_, one) in enumerate(kept.values())]
     summary, sources = studies[0]._summary_of(records), list(kept.values())
     own = [sources[int(number)] for number in summary["run"]]
     return summary.assign(run=[record.run.name for _, record in own], folder=[name for name, _ in own])

@@ -144,7 +144,7 @@ def read_part(key: str, choice: Choice, given: Settings) -> tuple[dict[str, Any]
     reserved = {name, *(SHARED[section].model_fields if section in SHARED else ())}
     if clash := reserved & choice.settings.model_fields.keys():
         raise InputError(f"{key} = {choice.name}: rename its setting {min(clash)}, since acpx has one of that name")
-    own, ignored = dotted(section, dict(read_section(choice.settings, section, given))), set()
+    own, ignored = dotted(section, dict(read_section(choice.settings, section, given))), set[str]()
     for rival in (imported(entry.settings) for entry in PARTS[key].values() if key != TASK):
         theirs = defaults_of(rival, section).keys()
         read_section(rival, section, {name: given[name] for name in theirs & given.keys() - own.keys()})

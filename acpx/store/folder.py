@@ -119,7 +119,7 @@ class Folder:
         found = {}
         for path in sorted((self.path / "runs").glob("[!.]*.npz")):
             try:
-                record = read_record(path, whole=False, verify=verify)
+                record = read_record(path, only=(), verify=verify)
             except DamagedFile as damage:
                 log.log(logging.WARNING if warn else logging.DEBUG, "%s. It is left out.", damage)
                 continue

@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -38,7 +38,7 @@ class Record:
     done: int  # In the units of the run's length.
     facts: Mapping[str, Any]  # Success, the versions that made it, and the like.
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
-    path: Path | None = None  # Where the arrays are, if they have not been read.
+    path: Path | None = None  # Where the arrays are, if they have not all been read.
     format: int = FORMAT  # A run that is only copied or relabelled keeps its own.
 
     @property
@@ -58,6 +58,10 @@ class Record:
     def whole(self) -> "Record":
         """With its arrays. It is all read afresh, so the facts match the arrays even if the run has moved on."""
         return self if self.path is None else read_record(self.path)
+
+    def with_arrays(self, names: Collection[str]) -> "Record":
+        """Like `whole`, but quicker: the other arrays may be left unread."""
+        return self if self.path is None else read_record(self.path, only=names, verify=False)
 
     @property
     def success(self) -> float:
@@ -107,8 +111,8 @@ def write_record(path: Path, record: Record, write: Writer = write_atomically) -
     write(path, lambda file: np.savez(file, **arrays))
 
 
-def read_record(path: Path, whole: bool = True, verify: bool = True) -> Record:
-    """Read a run's file; unless `whole`, all but its arrays. To `verify` is to test every array's checksum."""
+def read_record(path: Path, only: Collection[str] | None = None, verify: bool = True) -> Record:
+    """Read a run's file, with all its arrays or `only` these. To `verify` is to test every array's checksum."""
     with path.open("rb") as stream:  # A file that cannot be opened is not damaged, and must not be set aside.
         try:
             file = np.load(stream, allow_pickle=False)
@@ -123,10 +127,8 @@ def read_record(path: Path, whole: bool = True, verify: bool = True) -> Record:
                     meta.pop, ("run", "identity", "asked", "repeat", "variant", "kind", "done")
                 )
                 run = Run(name, identity, settings, length, repeat, variant)
-                if not whole:
-                    return Record(kind, run, done, meta, path=path, format=found)
-                arrays = {name: file[name] for name in file.files if name != "meta"}
-                return Record(kind, run, done, meta, arrays, format=found)
+                arrays = {name: file[name] for name in (file.files if only is None else only) if name != "meta"}
+                return Record(kind, run, done, meta, arrays, None if only is None else path, found)
         except (MemoryError, ForeignFile):
             raise
         except Exception as error:  # Damage surfaces as any of a dozen errors from zipfile, NumPy and json.

@@ -29,7 +29,7 @@ class PigeonStudy(Results):
     @staticmethod
     def _summary_of(records: Sequence[Record]) -> pd.DataFrame:
         """A row for each pigeon."""
-        flocks = pd.concat([_pigeon_rows(record.whole()) for record in records], ignore_index=True)
+        flocks = pd.concat([_pigeon_rows(record) for record in records], ignore_index=True)
         flocks["diverged"] = flocks.pop("diverged")
         return flocks
 
@@ -81,7 +81,8 @@ class PigeonStudy(Results):
 
 
 def _pigeon_rows(record: Record) -> pd.DataFrame:
-    run = record.run
-    figures = {name: record.arrays[name] for name in (*END_FIGURES, "diverged")}
+    run, names = record.run, (*END_FIGURES, "diverged")
+    record = record.with_arrays(names)
+    figures = {name: record.arrays[name] for name in names}
     first = {"run": run.name, "model": run.settings[LEARNER], "pigeon": np.arange(record.done)}
     return pd.DataFrame(first | figures | cells(in_full(run.settings), LEARNER) | {"variant": run.variant})
