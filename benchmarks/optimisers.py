@@ -38,7 +38,7 @@ TASKS = {
         USUAL | {"lexicase": {"search.algorithm": "lexicase"}, "strongest": STRONGEST},
     ),
     "size-and-aperture": Contest(
-        {"config": "size-and-aperture", "generations": 300, "repeats": 5},
+        {"config": "size-and-aperture", "generations": 300, "repeats": 15},
         {name: USUAL[name] | steps for name, steps in STEPS_IN_RANGES.items()},
     ),
     "acrobot": Contest({"task": "gymnax:Acrobot-v1", "controller": "rnn", "generations": 100}),
