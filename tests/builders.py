@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from haste import optimised
 
 import acpx
 from acpx.api.request import request
@@ -46,6 +47,7 @@ def optimiser_of(settings):
 
 
 @functools.cache
+@optimised()
 def nine_conditions():
     return acpx.evolve(controller=["p", "mlp", "rnn"], occlusion=[4, 7], repeats=1, generations=400, quiet=True)
 

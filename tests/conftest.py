@@ -1,15 +1,13 @@
-import functools
 import gc
 import os
 
 import jax
 import matplotlib
 import pytest
+from haste import set_haste
 from typer.testing import CliRunner
 
 from acpx.cli.app import app
-from acpx.models.pigeon import running
-from acpx.scoring.compiler import hasty_jit
 
 matplotlib.use("Agg")
 gc.set_threshold(50_000, 50)  # JAX keeps a great many objects, and each full collection sifts them all.
@@ -34,6 +32,16 @@ def own_caches(tmp_path_factory):
     configure_jax(jax_compilation_cache_dir=str(shared / "compiled"), jax_persistent_cache_min_compile_time_secs=0.02)
 
 
+def pytest_collection_modifyitems(items):
+    """The optimised come first and together, since a change of haste loses the compiled programs."""
+    items.sort(key=lambda item: not item.get_closest_marker("optimised"))
+
+
+@pytest.fixture(autouse=True)
+def hasty_unless_marked(request):
+    set_haste(not request.node.get_closest_marker("optimised"))
+
+
 @pytest.fixture(autouse=True)
 def rank_promotion_is_an_error(request):
     """Except in evosax and gymnax, which rely on it."""
@@ -46,15 +54,6 @@ def no_report(monkeypatch):
     """For tests of what is stored, which need not wait for figures."""
     monkeypatch.setattr("acpx.api.study.Study._write_report", lambda *_: None)
     monkeypatch.setattr("acpx.models.pigeon.study.PigeonStudy._write_report", lambda *_: None)
-
-
-@pytest.fixture
-def hasty_flocks(monkeypatch):
-    """For short lives of a test's own learner, where compiling is all of the wait."""
-    monkeypatch.setattr(running, "jit_for", lambda _, function: hasty_jit(function))
-    monkeypatch.setattr(
-        running, "_summariser", functools.cache(running._summariser.__wrapped__)
-    )  # Not for later tests.
 
 
 @pytest.fixture

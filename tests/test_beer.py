@@ -7,7 +7,7 @@ import pytest
 from builders import agent_of
 from matplotlib.figure import Figure
 from plain_beer import final_positions
-from test_scorers import KERNEL, scores_by
+from test_scorers import CPU, KERNEL, scores_by
 
 import acpx
 from acpx import plots
@@ -52,7 +52,7 @@ def plain_fitness(weights, clamps=()):
     return plain_scores(weights, clamps).reshape(2, 4).mean(axis=1).prod()
 
 
-@pytest.mark.parametrize("scorer", ["cpu", "xla", KERNEL])
+@pytest.mark.parametrize("scorer", [CPU, "xla", KERNEL])
 def test_every_scorer_scores_as_the_plain_simulator(scorer):
     robot = robot_in(*SHORT.items())
     found = scores_by(scorer, agent_of(SHORT), robot.genome[None].astype(np.float32), [Occlusion(60, 60)])

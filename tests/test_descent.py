@@ -83,6 +83,7 @@ def test_keeping_a_lineage_changes_no_search():
         evolve(algorithm="es", set={"search.lineage": 3})
 
 
+@pytest.mark.optimised
 def test_a_run_in_pieces_is_the_same_on_any_number_of_cores(monkeypatch):
     settings = {"task.noise": 0.1, "search.population": 23, "agent.occlusion_spread": 1}
 

@@ -67,6 +67,7 @@ def test_more_extends_a_folder_and_fewer_drops_nothing(tmp_path):
     assert sorted(path.name for path in tmp_path.glob("*.toml")) == ["config-1.toml", "config-2.toml", "config.toml"]
 
 
+@pytest.mark.optimised
 def test_a_run_is_the_same_alone_and_in_a_sweep(tmp_path):
     evolve(out=tmp_path / "alone")
     evolve(out=tmp_path / "sweep", occlusion=range(6), repeats=2)
@@ -204,6 +205,7 @@ def test_a_run_that_is_being_worked_on_cannot_be_claimed(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.optimised
 def test_stopped_killed_and_shared_a_study_equals_an_unbroken_one(tmp_path):
     runs = tmp_path / "broken" / "runs"
     words = ["evolve", *QUICK, "--repeats", 16, "--generations", 2000, "--out", runs.parent]
@@ -223,6 +225,7 @@ def test_stopped_killed_and_shared_a_study_equals_an_unbroken_one(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="submitit needs signals")
+@pytest.mark.optimised
 def test_shards_jobs_and_a_plain_run_give_the_same_summary(tmp_path):
     evolve(repeats=3, out=tmp_path / "plain")
     evolve(repeats=3, out=tmp_path / "shards", shard="2/2")
@@ -250,6 +253,7 @@ def test_a_folder_of_format_1_opens_whole(kind):
 
 
 @pytest.mark.parametrize(("kind", "done"), [("robots", 40), ("searches", 20)], ids=["ga", "noise, restarts and evosax"])
+@pytest.mark.optimised
 def test_a_folder_of_format_1_can_be_extended(kind, done, tmp_path):
     folder = shutil.copytree(FIXTURES / "format-1" / kind, tmp_path / "copy")
     before = arrays_in(folder)

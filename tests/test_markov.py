@@ -58,6 +58,7 @@ def brains(count):
         ("cpu", (0, 1, 2), 6),  # Too large a table to take apart.
     ],
 )
+@pytest.mark.optimised
 def test_every_scorer_scores_as_the_gates_do(scorer, sensors, hidden):
     agent, genomes = agent_of(WORLD | {"task.sensors": sensors, "agent.hidden": hidden}), brains(24)
     expected = [plain_scores(genome, sensors, hidden) for genome in genomes]

@@ -40,7 +40,7 @@ class Witness:
         return {"last_reward": memory}
 
 
-def test_each_phase_has_its_chances_and_its_rewards(tmp_path, no_report, hasty_flocks):
+def test_each_phase_has_its_chances_and_its_rewards(tmp_path, no_report):
     full = np.arange(18.0).reshape(3, 2, 3)
     box = {
         "transitions": [[[0.2, 0, 0.8], 2], [[0.5, 0.3, 0.2], 1], [1, [0, 1, 0]]],

@@ -15,7 +15,7 @@ from acpx.models.pigeon.tables import flock_setups
 from acpx.settings.registry import PIGEONS
 from acpx.store.record import Record
 
-pytestmark = pytest.mark.usefixtures("no_report", "hasty_flocks")
+pytestmark = pytest.mark.usefixtures("no_report")
 SOURCE = re.search(r"```python\n(# qlearning.py.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL)[1]
 
 

@@ -121,7 +121,7 @@ SHAPES = [jax.ShapeDtypeStruct(a.shape[1:], a.dtype) for a in (W, X, INDEX)]
 
 
 def each_pair(function):
-    return jax.jit(jax.vmap(jax.vmap(function, (None, 0, 0)), (0, None, None)))
+    return compiler.hasty_jit(jax.vmap(jax.vmap(function, (None, 0, 0)), (0, None, None)))
 
 
 @pytest.mark.parametrize("name", [*IN_PIECES, *IN_PART])
@@ -172,6 +172,7 @@ def test_the_quick_remainder_of_whole_numbers_is_exact():
         np.testing.assert_array_equal(quick(x), x % width)
 
 
+@pytest.mark.optimised
 def test_xla_still_does_what_the_cpu_scorer_counts_on():
     """None of this is a documented interface. If it fails, results are still right, and slower."""
     assert compiler.cpu_options() == compiler._CPU_OPTIONS

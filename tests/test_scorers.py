@@ -12,13 +12,14 @@ from acpx.core.controller import unpack
 from acpx.core.rollout import Occlusion
 from acpx.core.task import options, start_states
 from acpx.running.assembly import occlusion_of
-from acpx.scoring.compiler import cpu, jit_for
+from acpx.scoring.compiler import cpu, hasty_jit, jit_for
 from acpx.scoring.cpu import CPUScorer
 from acpx.scoring.gpu import GPUScorer
 from acpx.scoring.reference import in_float64, reference_scores
 
 KEY = jax.random.key(0)
 NEEDS_THE_KERNEL = pytest.mark.skipif(jax.__version_info__ < (0, 11), reason="the kernel needs jax 0.11")
+CPU = pytest.param("cpu", marks=pytest.mark.optimised)
 KERNEL = pytest.param("kernel", marks=[NEEDS_THE_KERNEL, pytest.mark.kernel])
 OTHER_WORLDS = [
     {"agent.controller": "rnn", "agent.feedback": "always", "task.timing": "fall_first"},
@@ -44,7 +45,7 @@ def scores_by(name, agent, genomes, occlusions, **gpu_options):
 
     if name == "reference":
         with in_float64():
-            score = jax.jit(
+            score = hasty_jit(
                 jax.vmap(
                     lambda genome, blind: reference_scores(agent, agent.decode(genome), starts(), blind), (0, None)
                 )
@@ -74,7 +75,7 @@ def check_falling(scorer, settings, genomes, times, **gpu_options):
     assert wrong.sum() <= (0 if scorer == "reference" else wrong.size // 2000)  # A move of nearly a half can tip.
 
 
-@pytest.mark.parametrize("scorer", ["reference", "cpu", "xla"])
+@pytest.mark.parametrize("scorer", ["reference", CPU, "xla"])
 @pytest.mark.parametrize(("controller", "feedback"), CONDITIONS)
 def test_champions_and_random_robots_score_as_in_the_plain_simulator(controller, feedback, scorer):
     settings = {"agent.controller": controller, "agent.feedback": feedback}
@@ -83,7 +84,7 @@ def test_champions_and_random_robots_score_as_in_the_plain_simulator(controller,
     check_falling(scorer, settings, np.vstack([*champions, random_genomes(agent_of(settings), 2)]), times)
 
 
-@pytest.mark.parametrize("scorer", ["reference", "cpu", "xla"])
+@pytest.mark.parametrize("scorer", ["reference", CPU, "xla"])
 @pytest.mark.parametrize("settings", OTHER_WORLDS, ids=range(len(OTHER_WORLDS)))
 def test_other_worlds_score_as_in_the_plain_simulator(settings, scorer):
     check_falling(scorer, settings, random_genomes(agent_of(settings), 5), [0, 2, 3])
@@ -103,7 +104,7 @@ def test_the_kernel_scores_as_the_plain_simulator(controller, feedback):
     check_falling("kernel", settings, random_genomes(agent_of(settings), 70), [0, 3])  # Two blocks, one part full.
 
 
-@pytest.mark.parametrize("scorer", ["reference", "cpu", "xla", KERNEL])
+@pytest.mark.parametrize("scorer", ["reference", CPU, "xla", KERNEL])
 def test_a_users_parts_score_as_their_plain_twin(scorer):
     agent = agent_of({"task.name": Forage(), "agent.controller": Gated()})
     genomes, occlusions = random_genomes(agent, 21), [Occlusion(7, 7), Occlusion(4, 7), Occlusion(1, 3)]
@@ -114,7 +115,7 @@ def test_a_users_parts_score_as_their_plain_twin(scorer):
     np.testing.assert_array_equal(scores_by(scorer, agent, genomes, occlusions), expected)
 
 
-@pytest.mark.parametrize("scorer", ["cpu", "xla", KERNEL])
+@pytest.mark.parametrize("scorer", [CPU, "xla", KERNEL])
 def test_every_scorer_draws_the_noise_that_the_reference_draws(scorer):
     world = {"agent.controller": "p", "task.width": 5, "task.reach": 1, "agent.occlusion": 2}
     agent, occlusions = agent_of(world | {"task.noise": 0.2}), [Occlusion(7, 9)]
@@ -137,6 +138,7 @@ def test_every_scorer_draws_the_noise_that_the_reference_draws(scorer):
     ],
     ids=["2560 trials", "2564 trials", "most trials", "most steps", "most units", "many genomes", "many sensors"],
 )
+@pytest.mark.optimised
 def test_the_cpu_scores_rightly_up_to_the_limits(settings, count):
     agent = agent_of({"agent.controller": "p", **settings})
     genomes, occlusions = random_genomes(agent, count), [Occlusion(agent.task.steps - 4, agent.task.steps)]

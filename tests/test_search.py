@@ -13,6 +13,7 @@ import acpx
 from acpx.api.request import request
 from acpx.core.random import normal, random_words, uniform
 from acpx.running import compiled
+from acpx.scoring.compiler import hasty_jit
 from acpx.search.generation import Searcher, crowned
 from acpx.search.genetic import GeneticAlgorithm
 from acpx.search.lexicase import Draws, Lexicase, by_products, by_sifting
@@ -39,7 +40,7 @@ def search(optimiser, genomes, score, generations=12, restart_after=None):
         search, best, metrics = searcher.tell(key, search, score(searcher.ask(search)))
         return crowned(search, best), metrics
 
-    end, history = jax.jit(lambda genomes: run_chunk(step, KEY, searcher.init(KEY, genomes), generations))(genomes)
+    end, history = hasty_jit(lambda genomes: run_chunk(step, KEY, searcher.init(KEY, genomes), generations))(genomes)
     return end, np.transpose(history)[:generations]
 
 
@@ -145,6 +146,7 @@ def test_a_search_whose_genomes_stop_being_finite_begins_afresh_and_the_run_says
     assert "stopped being finite" in (tmp_path / "report.md").read_text("utf-8")
 
 
+@pytest.mark.optimised
 def test_a_noisy_champion_survives_restarts_and_longer_runs(tmp_path, no_report):
     settings, found = {"task.noise": 0.01, "search.restart_after": 40}, []
     for generations in range(60, 260, 7):
@@ -244,6 +246,7 @@ def test_resuming_is_exact_and_the_champion_is_the_best_ever_scored(name, tmp_pa
     assert study.best().success == pytest.approx(study.histories()["best"].max())
 
 
+@pytest.mark.optimised
 def test_nothing_compiles_after_the_first_chunk():
     evolve(generations=1)
     compilations = []
