@@ -54,6 +54,22 @@ def test_two_tasks_made_by_one_function_are_two_runs():
     assert sorted(map(end_of, evolve(task=tasks).robots())) == pytest.approx([-2, 1], abs=0.05)
 
 
+def test_parts_that_compute_the_same_keep_their_own_names_lesions_and_clamps():
+    def robot(weight):
+        def changed(_, weights, *__):
+            return {"w": jnp.full_like(weights["w"], weight)}
+
+        task = altered(Reach, motor_names=[f"motor {weight}"])
+        controller = altered(Linear, clamped=changed, without_unit=changed, hidden=1)
+        return acpx.Robot({"w": [[1.0]]}, controller, task=task, feedback="none", occlusion=0)
+
+    for weight in (0.25, -0.5):
+        own = robot(weight)
+        expected = own.with_weights(w=[[weight]]).success
+        assert own.clamp("s0", 0).success == own.lesion("unit", 0).success == expected
+        assert own.replay().motor_names == [f"motor {weight}"]
+
+
 def test_the_same_computation_written_otherwise_goes_on_and_a_small_change_does_not(tmp_path):
     def study(gain, generations):
         brain = altered(Linear, step=lambda _, weights, memory, inputs: (memory, gain(weights["w"] @ inputs)))

@@ -1,6 +1,6 @@
 """A controller in which a neuron, or one connection, carries a constant."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ class Clamped:
     """The controller says what a clamp does to its weights, by `clamped(weights, source, target, value)`."""
 
     controller: Any
+    clamped: Callable[..., Weights]  # That method. It is not traced, so equal controllers can differ in it.
     clamps: tuple[Clamp, ...]
 
     def __getattr__(self, name: str) -> Any:
@@ -36,7 +37,7 @@ class Clamped:
     def acting(self, weights: Weights) -> Weights:
         """A clamped connection hears no more, so the latest clamp goes first."""
         for clamp in reversed(self.clamps):
-            weights = original(self.controller).clamped(weights, *clamp)
+            weights = self.clamped(weights, *clamp)
         return weights
 
     def step(self, weights: Weights, memory: PyTree, inputs: Array) -> tuple[PyTree, Array]:
@@ -62,7 +63,7 @@ class ClampingAssembler(Assembler):
     def agent(self, spec: Spec) -> Agent:
         agent = self._whole.agent(spec)
         own = agent.controller
-        earlier = own if isinstance(own, Clamped) else Clamped(own, ())
+        earlier = own if isinstance(own, Clamped) else Clamped(own, original(own).clamped, ())
         return replace(agent, controller=replace(earlier, clamps=(*earlier.clamps, self._clamp)))
 
 

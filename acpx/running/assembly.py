@@ -10,6 +10,7 @@ from acpx.core.agent import Agent
 from acpx.core.rollout import Occlusion
 from acpx.core.task import options, trial_count
 from acpx.core.traced_parts import TracedController, TracedTask
+from acpx.core.tracing import TracedPart
 from acpx.search.protocol import Optimiser
 from acpx.search.space import GeneSpace
 from acpx.search.traced import TracedOptimiser
@@ -33,7 +34,8 @@ class Assembler:
         controls = rules.feedback_path == "own", rules.prediction_weight or 0.0, rules.occlusion_spread or 0
         empty = Agent(task, None, rules.feedback, rules.normalise, rules.zero_sum, *controls)  # type: ignore[arg-type]
         controller = self._controller(spec.controller, empty.input_count, empty.output_count)
-        return _shared(replace(empty, controller=controller))
+        own = (id(part) for part in (task, controller) if isinstance(part, TracedPart))
+        return _shared(replace(empty, controller=controller), *own)
 
     def optimiser(self, spec: Spec) -> Optimiser:
         return self._optimiser(spec.algorithm, self.agent(spec), spec.search)
@@ -65,8 +67,11 @@ class Assembler:
 
 
 @lru_cache(256)
-def _shared(agent: Agent) -> Agent:
-    """One object for agents that are equal, so that what it has worked out is kept."""
+def _shared(agent: Agent, *own_parts: int) -> Agent:
+    """One object for agents that are equal, so that what it has worked out is kept.
+
+    A user's parts must be the very same: two that compute alike can differ in their names, lesions and clamps.
+    """
     return agent
 
 
