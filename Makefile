@@ -2,13 +2,16 @@ PYTHON ?= python3
 KERNEL_PYTHON ?= python3.12
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test test-kernel lint benchmark
+.PHONY: run test test-manual test-kernel lint benchmark
 
 run: .venv/has-acpx
 	$(BIN)/python scripts/evolve.py $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m "not manual" $(ARGS)
+
+test-manual: .venv/has-dev
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m manual $(ARGS)
 
 test-kernel: .venv-kernel/has-dev
 	JAX_PLATFORMS=cpu .venv-kernel/bin/python -m pytest -n 2 -m kernel tests/test_scorers.py tests/test_devices.py $(ARGS)

@@ -29,12 +29,16 @@ def own_caches(tmp_path_factory):
     os.environ["ACPX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    configure_jax(jax_compilation_cache_dir=str(shared / "compiled"), jax_persistent_cache_min_compile_time_secs=0.02)
+    configure_jax(jax_compilation_cache_dir=str(shared / "compiled"), jax_persistent_cache_min_compile_time_secs=0.2)
 
 
 def pytest_collection_modifyitems(items):
     """The optimised come first and together, since a change of haste loses the compiled programs."""
     items.sort(key=lambda item: not item.get_closest_marker("optimised"))
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # Pytest and Python would each sift them all again before they exit.
 
 
 @pytest.fixture(autouse=True)

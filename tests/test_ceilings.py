@@ -73,10 +73,10 @@ def test_the_command_prints_the_papers_ceilings(command):
 
 def played(task, choose):
     """The correct trials in the real task, where `choose(step, readings)` gives each trial's move."""
-    states = task.trials()
+    states, sense, advance = task.trials(), jax.jit(jax.vmap(task.sense)), jax.jit(jax.vmap(task.step))
     for step in range(task.steps):
-        moves = choose(step, np.asarray(jax.jit(jax.vmap(task.sense))(states)))
-        states = jax.jit(jax.vmap(task.step))(states, jnp.asarray(moves, float)[:, None])
+        moves = choose(step, np.asarray(sense(states)))
+        states = advance(states, jnp.asarray(moves, float)[:, None])
     return int(jax.vmap(task.score)(states).sum())
 
 

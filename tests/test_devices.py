@@ -28,6 +28,7 @@ def use_four_devices(monkeypatch):
     return lambda: monkeypatch.setattr("acpx.api.launch.find_devices", lambda kind: jax.devices("cpu")[:4])
 
 
+@pytest.mark.optimised
 def test_five_runs_on_four_devices_give_champions_that_the_plain_simulator_confirms(use_four_devices, capsys):
     use_four_devices()
     conditions = {"controller": "rnn", "feedback": "during_occlusion", "occlusion": [0, 2, 4, 7, 9]}
@@ -44,6 +45,7 @@ def test_five_runs_on_four_devices_give_champions_that_the_plain_simulator_confi
     [{"search.target": 0.7}, {"task.noise": 0.05, "search.restart_after": 6, "search.algorithm": "lexicase"}],
     ids=["a target", "noise and restarts"],
 )
+@pytest.mark.optimised
 def test_a_batch_takes_up_runs_from_a_cpu_each_at_its_own_generation(settings, tmp_path, use_four_devices):
     whole = {"sweep": {"search.mutation_sd": [1, 3]}, "occlusion": [1, 4], "generations": 45, "set": settings}
     evolve(**whole, out=tmp_path / "cpu")

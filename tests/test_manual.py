@@ -26,6 +26,7 @@ def shortened(code):
 
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted((ROOT / "notebooks").glob("*.ipynb"))])
+@pytest.mark.manual
 def test_a_notebook_is_stored_without_outputs_and_draws_its_figures(name, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
@@ -41,6 +42,8 @@ def test_a_notebook_is_stored_without_outputs_and_draws_its_figures(name, tmp_pa
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.manual
+@pytest.mark.optimised
 def test_the_python_of_the_tour_and_of_the_search_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

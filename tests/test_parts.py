@@ -35,6 +35,7 @@ def forget_modules():
         sys.modules.pop(name, None)
 
 
+@pytest.mark.manual
 @pytest.mark.optimised
 def test_the_how_to_runs_as_it_is_written(how_to, command, monkeypatch):
     monkeypatch.setattr("acpx.PigeonStudy._write_report", lambda *_: None)
