@@ -29,7 +29,7 @@ def own_caches(tmp_path_factory):
     os.environ["ACPX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    configure_jax(jax_compilation_cache_dir=str(shared / "compiled"), jax_persistent_cache_min_compile_time_secs=0.2)
+    configure_jax(jax_compilation_cache_dir=str(shared / "compiled"), jax_persistent_cache_min_compile_time_secs=0.02)
 
 
 def pytest_collection_modifyitems(items):

@@ -44,7 +44,6 @@ def test_a_trial_is_an_episode_and_its_score_the_summed_reward(name, changes, ac
         assert (replay.score[trial], replay.steps_taken(trial)) == (pytest.approx(total, rel=1e-4), taken)
 
 
-@pytest.mark.optimised
 def test_gymnax_cartpole_is_balanced_and_goes_on_from_its_folder(tmp_path):
     settings = {
         "task": "gymnax:CartPole-v1",

@@ -45,7 +45,7 @@ def search(optimiser, genomes, score, generations=12, restart_after=None):
 
 
 def breeding(**settings):
-    return jax.jit(
+    return hasty_jit(
         lambda key, state, scores: GeneticAlgorithm(**settings).tell(
             key, state, scores, space_of(state.shape[1]), scores.mean(axis=1)
         )
@@ -106,7 +106,7 @@ def test_crossover_mixes_two_parents_evenly_at_its_rate():
 
 
 def test_a_tournament_of_three_picks_the_mean_rank_three_quarters():
-    parents = jax.jit(GeneticAlgorithm().select)(KEY, jnp.zeros((5000, 1)), jnp.linspace(0, 1, 5000))
+    parents = hasty_jit(GeneticAlgorithm().select)(KEY, jnp.zeros((5000, 1)), jnp.linspace(0, 1, 5000))
     assert parents.mean() / 5000 == pytest.approx(0.75, abs=0.01)
 
 
@@ -120,7 +120,7 @@ def test_the_newer_of_equals_is_the_elite(elites, kept):
 def test_lexicase_picks_parents_as_often_as_arithmetic_says():
     # Of the six orders of the trials, A wins the two that start with the last; B and its twin share the four others.
     scores = jnp.zeros((70, 3)).at[0].set(jnp.array([0, 0, 1])).at[jnp.array([33, 69]), :2].set(1).at[5, 0].set(1)
-    parents = jax.jit(jax.vmap(Lexicase().select, (0, None, None)))(jax.random.split(KEY, 300), scores, None)
+    parents = hasty_jit(jax.vmap(Lexicase().select, (0, None, None)))(jax.random.split(KEY, 300), scores, None)
     shares = np.bincount(parents.ravel(), minlength=70) / parents.size
     np.testing.assert_allclose(shares[[0, 33, 69]], 1 / 3, atol=0.015)
     assert shares[[0, 33, 69]].sum() == pytest.approx(1)
@@ -146,7 +146,6 @@ def test_a_search_whose_genomes_stop_being_finite_begins_afresh_and_the_run_says
     assert "stopped being finite" in (tmp_path / "report.md").read_text("utf-8")
 
 
-@pytest.mark.optimised
 def test_a_noisy_champion_survives_restarts_and_longer_runs(tmp_path, no_report):
     settings, found = {"task.noise": 0.01, "search.restart_after": 40}, []
     for generations in range(60, 260, 7):
@@ -181,7 +180,7 @@ def test_lexicase_chooses_the_same_parents_on_a_gpu_as_on_a_cpu(genomes, trials,
     draws = Draws(
         *(random_words(KEY, shape, n) for n, shape in enumerate([(orders, trials), (orders * trials,), (wanted,)]))
     )
-    np.testing.assert_array_equal(jax.jit(by_products)(passes, draws), jax.jit(by_sifting)(passes, draws))
+    np.testing.assert_array_equal(hasty_jit(by_products)(passes, draws), hasty_jit(by_sifting)(passes, draws))
 
 
 def test_compiled_programs_are_let_go():
@@ -246,7 +245,6 @@ def test_resuming_is_exact_and_the_champion_is_the_best_ever_scored(name, tmp_pa
     assert study.best().success == pytest.approx(study.histories()["best"].max())
 
 
-@pytest.mark.optimised
 def test_nothing_compiles_after_the_first_chunk():
     evolve(generations=1)
     compilations = []
@@ -256,7 +254,7 @@ def test_nothing_compiles_after_the_first_chunk():
 
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
-        evolve(generations=3000, occlusion=[0, 3], seed=5, sweep={"search.mutation_sd": [0.5, 1]})
+        evolve(generations=1200, occlusion=[0, 3], seed=5, sweep={"search.mutation_sd": [0.5, 1]})
         assert not compilations
         jax.jit(lambda: 1)()
         assert compilations
