@@ -245,6 +245,7 @@ def test_resuming_is_exact_and_the_champion_is_the_best_ever_scored(name, tmp_pa
     assert study.best().success == pytest.approx(study.histories()["best"].max())
 
 
+@pytest.mark.optimised
 def test_nothing_compiles_after_the_first_chunk():
     evolve(generations=1)
     compilations = []
@@ -254,7 +255,7 @@ def test_nothing_compiles_after_the_first_chunk():
 
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
-        evolve(generations=1200, occlusion=[0, 3], seed=5, sweep={"search.mutation_sd": [0.5, 1]})
+        evolve(generations=3000, occlusion=[0, 3], seed=5, sweep={"search.mutation_sd": [0.5, 1]})
         assert not compilations
         jax.jit(lambda: 1)()
         assert compilations
