@@ -38,7 +38,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_sessionfinish():
-    gc.freeze()  # Pytest and Python would each sift them all again before they exit.
+    gc.freeze()  # Pytest and Python would each sift JAX's objects again before they exit.
 
 
 @pytest.fixture(autouse=True)

@@ -70,6 +70,13 @@ def test_parts_that_compute_the_same_keep_their_own_names_lesions_and_clamps():
         assert own.replay().motor_names == [f"motor {weight}"]
 
 
+def test_tasks_that_compute_the_same_keep_their_own_names_under_a_built_in_controller():
+    for name in ("left", "right"):
+        task = altered(Reach, motor_names=[name])
+        robot = acpx.Robot.from_genome([1, 0], controller="p", task=task, feedback="none", occlusion=0)
+        assert robot.replay().motor_names == [name]
+
+
 def test_the_same_computation_written_otherwise_goes_on_and_a_small_change_does_not(tmp_path):
     def study(gain, generations):
         brain = altered(Linear, step=lambda _, weights, memory, inputs: (memory, gain(weights["w"] @ inputs)))
